@@ -23,6 +23,13 @@ Structs = NDArray[Any]
 F = TypeVar("F", bound=Callable[..., Any])
 
 
+def frozen(array: NDArray[Any]) -> NDArray[Any]:
+    """Return a read-only view, as Polars gives, so that a kernel compiles for one type only."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
 class _QuickCache(FunctionCache):  # type: ignore[misc]
     """Numba's disk cache, less its loading of the whole compiler: a quarter second of each run."""
 

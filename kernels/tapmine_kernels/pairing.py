@@ -1,15 +1,11 @@
-"""Entries and exits into rides."""
+"""Entries and exits into rides. Taps are in order of card, time, sequence and action."""
 
-from typing import Any, Final
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from tapmine_kernels.jit import Structs, Uint8s, Uint32s, inlined, kernel
-
-# A tap is a RECORD in which three fields of a ride serve other ends.
-SEQUENCE: Final = "duration_ms"
-DEVICE: Final = "to_stop"
-ACTION: Final = "hops"
+from tapmine_kernels.jit import Bools, Int32s, Uint8s, Uint32s, Uint64s, inlined, kernel
 
 # In the order that taps of one instant are sorted in.
 BOARDING, ENTRY, EXIT, VOID = range(4)
@@ -25,83 +21,75 @@ FATES = (
 )
 # A tap's fate is its action's until something happens to it.
 VOIDED, PAIRED_ENTRY, PAIRED_EXIT, REPEAT = range(4, 8)
-
-
-@inlined
-def _closes(entry: Any, tap: Any, longest_ms: int) -> bool:
-    same_mode = (entry["mode"] == tap["mode"]) | (entry["mode"] == 0) | (tap["mode"] == 0)
-    in_time = tap["time_ms"] - entry["time_ms"] <= longest_ms
-    return (entry["key"] == tap["key"]) & in_time & same_mode  # type: ignore[no-any-return]
+_CLOSED_MS = -(2**40)
 
 
 @kernel
-def _apply_voids(taps: Structs, order: Uint32s, window_ms: int, fates: Uint8s) -> Uint32s:
-    """Return the taps that stand. A void cancels the card's tap just before it."""
-    standing = np.empty(len(order), np.uint32)
-    count = 0
-    for i in range(len(order)):
-        tap = taps[order[i]]
-        fates[order[i]] = tap[ACTION]
-        if tap[ACTION] != VOID:
-            standing[count] = order[i]
-            count += 1
-        elif i:
-            last = taps[order[i - 1]]
-            is_recent = tap["time_ms"] - last["time_ms"] <= window_ms
-            if last["key"] == tap["key"] and last[ACTION] != VOID and is_recent:
-                fates[order[i - 1]] = VOIDED
-                count -= 1
-    return standing[:count]
+def apply_voids(keys: Uint64s, time_ms: Int32s, window_ms: int, fates: Uint8s) -> None:
+    """A void cancels the card's tap just before it."""
+    for tap in range(1, len(fates)):
+        if fates[tap] == VOID:
+            last = tap - 1
+            while fates[last] == REPEAT:
+                last -= 1
+            is_recent = time_ms[tap] - time_ms[last] <= window_ms
+            if keys[last] == keys[tap] and fates[last] != VOID and is_recent:
+                fates[last] = VOIDED
+
+
+@inlined
+def _fits(key: Any, time_ms: Any, mode: Any, entry: tuple[Any, Any, Any]) -> Any:
+    entry_key, until_ms, entry_mode = entry
+    same_mode = (entry_mode == mode) | (entry_mode == 0) | (mode == 0)
+    return (entry_key == key) & (time_ms <= until_ms) & same_mode
 
 
 @kernel
 def pair_taps(
-    taps: Structs, order: Uint32s, longest_ms: int, void_window_ms: int, fates: Uint8s
-) -> Structs:
-    """Return a ride for each entry and boarding of the day, and set `fates` for `order`.
+    keys: Uint64s,
+    time_ms: Int32s,
+    is_tied: Bools,
+    actions: Uint8s,
+    modes: NDArray[Any],
+    is_halo: Bools,
+    longest_ms: int,
+    fates: Uint8s,
+) -> tuple[Uint32s, Uint32s]:
+    """Return the taps that start the day's rides, and those that end them, and update `fates`.
 
-    `order` is sorted by card, time, sequence and action. An exit closes the entry just before it
-    and no other. A ride's `row` is the index of its entry in `taps`.
+    A ride with no exit ends at its own start. An exit closes the entry just before it and no other.
+    `is_tied` marks the taps of the same instant and sequence as the one before.
     """
-    order = _apply_voids(taps, order, void_window_ms, fates)
-    rides = np.empty(len(order) + 1, taps.dtype)
-    count, end, entry = 0, 0, -1
-    while end < len(order):
-        # One instant's entries and boardings are start:middle, and its exits middle:end.
-        start = middle = end
-        head = taps[order[start]]
-        while end < len(order):
-            tap = taps[order[end]]
-            is_later = (tap["time_ms"] != head["time_ms"]) | (tap[SEQUENCE] != head[SEQUENCE])
-            if is_later | (tap["key"] != head["key"]):
-                break
-            middle += tap[ACTION] != EXIT
-            end += 1
-        leaving = middle
-        while start < middle or leaving < end:
-            if (
-                leaving < end
-                and entry >= 0
-                and _closes(taps[entry], taps[order[leaving]], longest_ms)
+    size = np.uint32(len(keys))
+    starts, ends = np.empty(size + 1, np.uint32), np.empty(size + 1, np.uint32)
+    zero, one = np.uint32(0), np.uint32(1)
+    count = ride = entry = start = middle = leaving = end = zero
+    entry_key, until_ms, entry_mode = np.uint64(0), _CLOSED_MS, zero
+    for i in range(size):
+        tap = np.uint32(i)
+        if tap < end or (tap + one < size and is_tied[tap + one]):
+            # An instant's entries and boardings are start:middle, and the rest leaving:end.
+            if tap >= end:
+                start = middle = end = tap
+                while end == tap or (end < size and is_tied[end]):
+                    middle, end = np.uint32(middle + (actions[end] < EXIT)), np.uint32(end + one)
+                leaving = middle
+            if leaving < end and (
+                start == middle
+                or fates[leaving] != EXIT
+                or _fits(keys[tap], time_ms[tap], modes[leaving], (entry_key, until_ms, entry_mode))
             ):
-                tap = taps[order[leaving]]
-                fates[entry], fates[order[leaving]] = PAIRED_ENTRY, PAIRED_EXIT
-                ride = rides[count - 1 + np.int64(taps[entry]["is_halo"])]
-                ride["duration_ms"] = tap["time_ms"] - ride["time_ms"]
-                ride["to_stop"] = tap["stop"]
-                ride["route"] = ride["route"] or tap["route"]
-                ride["vehicle"] = ride["vehicle"] or tap["vehicle"]
-                entry = -1
-                leaving += 1
-            elif start < middle:
-                tap = taps[order[start]]
-                rides[count] = tap
-                ride = rides[count]
-                ride["duration_ms"], ride["to_stop"], ride["hops"] = -1, 0, 0
-                ride["row"] = order[start]
-                count += not tap["is_halo"]
-                entry = np.int64(order[start]) if tap[ACTION] == ENTRY else -1  # type: ignore[assignment]
-                start += 1
+                tap, leaving = leaving, np.uint32(leaving + one)
             else:
-                leaving += 1
-    return rides[:count]
+                tap, start = start, np.uint32(start + one)
+        fate, key, mode = fates[tap], keys[tap], np.uint32(modes[tap])
+        if fate <= ENTRY:
+            starts[count] = ends[count] = entry = tap
+            ride = size if is_halo[tap] else count
+            count = np.uint32(count + (not is_halo[tap]))
+            entry_key, entry_mode = key, mode
+            until_ms = time_ms[tap] + longest_ms if fate == ENTRY else _CLOSED_MS
+        elif (fate == EXIT) & _fits(key, time_ms[tap], mode, (entry_key, until_ms, entry_mode)):
+            fates[entry], fates[tap], ends[ride] = PAIRED_ENTRY, PAIRED_EXIT, tap
+            until_ms = _CLOSED_MS
+    return starts[:count], ends[:count]

@@ -46,10 +46,10 @@ def _exits(day: Day) -> Iterator[tuple[Bools, Bools, dict[str, str]]]:
             {"stop": "to_stop", "vehicle": "vehicle"},
         )
     if ledger.get(FATES[EXIT], 0) >= FEWEST_BAD_EXITS:
-        fates, is_own = day.part.mapped("spare_fate"), day.part.mapped("spare_is_halo") == 0
+        fates, is_own = day.part.mapped("spare_fate"), ~day.part.mapped("spare_is_halo")
         is_faulty = is_own & (fates == EXIT)
         columns = {"stop": "spare_stop", "vehicle": "spare_vehicle"}
-        columns = {"device": "spare_to_stop"} if day.label_count("device") > 1 else columns
+        columns = {"device": "spare_device"} if day.label_count("device") > 1 else columns
         yield is_faulty | (is_own & (fates == PAIRED_EXIT)), is_faulty, columns
 
 

@@ -38,7 +38,7 @@ class Sample:
             file.path,
             file.size,
             file.modified_ns,
-            days=Counter({done.first_day + i: int(n) for i, n in enumerate(done.own_rows) if n}),
+            days=+Counter(done.own_rows),
             set_aside=Counter({why: sum(map(len, r)) for why, r in done.faults.set_aside.items()}),
             unreadable_exits=done.faults.unreadable_exits,
             examples=done.faults.examples[:MAX_EXAMPLES],
@@ -50,7 +50,9 @@ class Sample:
         self.days.update(source.days)
         self.has_text_ids |= done.names is not None
         self.set_aside += source.set_aside
-        own, labels = done.records[done.records["is_halo"] == 0], done.labels.text
-        ends = ("stop", "to_stop") if job.records.layout == "rides" else ("stop",)
-        self.stops.append(labels.gather(np.concatenate([own[end] for end in ends])))
-        self.routes.append(labels.gather(np.array(own["route"])))
+        is_own = ~done.records["is_halo"] if "is_halo" in done.records else slice(None)
+        for name, found in (("stop", self.stops), ("to_stop", self.stops), ("route", self.routes)):
+            if name in done.labels:
+                found.append(done.labels[name].labels(done.records[name][is_own].astype(np.int32)))
+            elif name != "to_stop":
+                found.append(pl.Series(dtype=pl.String).clear(source.days.total()))

@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 import polars as pl
 
+from tapmine.tables.buffers import raw_numbers
 from tapmine.tables.times import DAY_MS, NAIVE, UTC
 from tapmine_kernels.jit import Bools, Int64s
 
@@ -36,8 +37,9 @@ def local_times(epoch_ms: pl.Expr, zone: str | None) -> pl.Expr:
 class Instants:
     """Cells that hold no instant have an arbitrary one, and are marked. None marks none."""
 
-    epoch_ms: Int64s  # The earlier reading, where a clock change repeats the time.
     local_ms: Int64s
+    offset_ms: Int64s | int  # From UTC; of the earlier reading, where a clock change repeats it.
+    span_ms: tuple[int, int]  # No local time is outside it.
     shift_ms: Int64s | None = None  # From the earlier reading to the later.
     is_missing: Bools | None = None
     is_skipped: Bools | None = None  # A clock change jumped over it.
@@ -50,28 +52,29 @@ def to_instants(times: pl.Series, zone: str | None) -> Instants:
     if first < PLAUSIBLE_MS[0] or last >= PLAUSIBLE_MS[1]:
         ms = ms.set(~ms.is_between(*PLAUSIBLE_MS, closed="left").fill_null(False), None)
         first, last = _span(ms)
-    is_missing = ms.is_null().to_numpy() if ms.has_nulls() else None
-    ms = ms.fill_null(first) if ms.has_nulls() else ms
-    given = ms.to_numpy()
+    given, is_given = raw_numbers(ms)
+    is_missing = None if is_given is None else ~is_given
+    span_ms = (first, last) if is_local else (first - DAY_MS, last + DAY_MS)
 
     probes = range(first - DAY_MS, last + 2 * DAY_MS, DAY_MS)
     offsets = {utc_offset_ms(probe, zone) for probe in probes[:400]} if zone else {0}
     if len(offsets) == 1 and (len(probes) <= 400 or not zone):
         offset = offsets.pop()
-        other = given + (-offset if is_local else offset) if offset else given
-        epoch_ms, local_ms = (other, given) if is_local else (given, other)
-        return Instants(epoch_ms, local_ms, None, is_missing)
+        return Instants(given if is_local else given + offset, offset, span_ms, None, is_missing)
+    ms = ms.fill_null(first)
     if not is_local:
         local = ms.cast(UTC).dt.convert_time_zone(str(zone)).dt.replace_time_zone(None)
-        return Instants(given, local.to_physical().to_numpy(), None, is_missing)
+        local = local.to_physical()
+        return Instants(local.to_numpy(), (local - ms).to_numpy(), span_ms, None, is_missing)
     early, late = (
         ms.cast(NAIVE).dt.replace_time_zone(zone, ambiguous=way, non_existent="null").to_physical()
         for way in ("earliest", "latest")
     )
     is_skipped = early.is_null().to_numpy()
     return Instants(
-        early.fill_null(first).to_numpy(),
         given,
+        (ms - early).fill_null(0).to_numpy(),
+        span_ms,
         (late - early).fill_null(0).to_numpy(),
         is_missing,
         is_skipped if is_missing is None else is_skipped & ~is_missing,

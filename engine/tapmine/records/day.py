@@ -19,6 +19,7 @@ from tapmine_kernels.jit import Int32s, Int64s, Uint8s, Uint32s, Uint64s
 from tapmine_kernels.records import NO_EXIT
 
 LABEL_KINDS = ("stop", "device", "route", "vehicle", "mode")
+SPARE = "spare_"  # Before the columns of the records that are kept beside the rides.
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,7 @@ class Rides:
 
     @cached_property
     def _rows(self) -> Int64s:
-        return self.day.part.column("first_ride", self.first_card, self.end_card + 1, np.int64)
+        return self.day.part.column("first_row", self.first_card, self.end_card + 1, np.int64)
 
     def stored(self, name: str, dtype: DTypeLike) -> NDArray[Any]:
         return self.day.column(name, int(self._rows[0]), int(self._rows[-1]), dtype)
@@ -187,7 +188,7 @@ class ChosenRides(Rides):
 
     @cached_property
     def _spans(self) -> tuple[Int64s, Int64s]:
-        firsts = self.day.part.mapped("first_ride")
+        firsts = self.day.part.mapped("first_row")
         return firsts[self.cards].astype(np.int64), firsts[self.cards + 1].astype(np.int64)
 
     @cached_property

@@ -11,9 +11,11 @@ LONGEST_RIDE_MS = 12 * 3_600_000
 IMPOSSIBLE_MS = 2**50
 
 
-def between(board: Instants, alight: Instants) -> tuple[Int64s, Int64s]:
-    """Return the boarding instants and the durations. Repeated times read as the shortest ride."""
-    board_ms, duration_ms = board.epoch_ms, alight.epoch_ms - board.epoch_ms
+def between(board: Instants, alight: Instants) -> tuple[Int64s | int, Int64s]:
+    """Return the boardings' offsets and the durations. Repeated times read as the shortest ride."""
+    offset_ms, duration_ms = board.offset_ms, alight.local_ms - board.local_ms
+    if np.any(change_ms := alight.offset_ms - board.offset_ms):
+        duration_ms -= change_ms
     if board.shift_ms is not None or alight.shift_ms is not None:
         board_shift = 0 if board.shift_ms is None else board.shift_ms
         alight_shift = 0 if alight.shift_ms is None else alight.shift_ms
@@ -25,12 +27,12 @@ def between(board: Instants, alight: Instants) -> tuple[Int64s, Int64s]:
         ):
             other_ms = early_ms + later_out - later_in
             is_better = (other_ms >= 0) & ((other_ms < duration_ms) | (duration_ms < 0))
-            board_ms = np.where(is_better, board.epoch_ms + later_in, board_ms)
+            offset_ms = np.where(is_better, board.offset_ms - later_in, offset_ms)
             duration_ms = np.where(is_better, other_ms, duration_ms)
     for is_unusable in (alight.is_missing, alight.is_skipped):
         if is_unusable is not None:
-            duration_ms[is_unusable] = IMPOSSIBLE_MS
-    return board_ms, duration_ms
+            duration_ms[np.flatnonzero(is_unusable)] = IMPOSSIBLE_MS
+    return offset_ms, duration_ms
 
 
 def from_seconds(seconds: pl.Series) -> Int64s:

@@ -270,7 +270,6 @@ class Ingest:
             self.days.get(day),
             self.recipe.forgotten,
             any(source.has_names for source in sources),
-            any("stops" in source.roles for source in sources),
             {"build_key": self.recipe.build_key},
             infer_exits,
             network_stops,

@@ -5,7 +5,7 @@ import polars as pl
 import pyarrow as pa
 
 from tapmine.store.parts import Draft, Part
-from tapmine.tables.ids import text_buffers
+from tapmine.tables.buffers import text_buffers
 
 
 def append_names(draft: Draft, names: pl.Series, column: str = "name") -> None:

@@ -11,15 +11,17 @@ import polars as pl
 from tapmine.job.schema import Job
 from tapmine.records import durations
 from tapmine.records.clock import Instants, clock_ms, to_instants
-from tapmine.records.vocabulary import Labels, encode_cells, frozen, joined, no_labels
-from tapmine.tables.ids import read_ids
+from tapmine.records.columns import Columns, take, take_all
+from tapmine.records.vocabulary import encode_cells
+from tapmine.tables.buffers import raw_numbers
+from tapmine.tables.ids import Ids, read_ids
 from tapmine.tables.numbers import is_empty, parse_numbers
 from tapmine.tables.pieces import Chunk
 from tapmine.tables.times import DAY_MS, DateOrder, parse_times
 from tapmine_kernels import pairing
-from tapmine_kernels.jit import Bools, Int32s, Int64s, Structs, Uint8s
+from tapmine_kernels.jit import Bools, Int32s, Int64s, Uint8s, Uint32s, Uint64s, frozen
 from tapmine_kernels.keys import NO_KEY, mix_keys
-from tapmine_kernels.records import BUCKETS, CODED, NO_EXIT, RECORD, scatter
+from tapmine_kernels.records import BUCKETS, NO_EXIT, group_by_day
 
 Snap = Callable[[pl.Series, pl.Series], pl.Series]
 
@@ -31,15 +33,19 @@ IGNORED = "ignored action"
 UNMAPPED = "unmapped action"
 MAX_NAMED_ACTIONS = 50
 MAX_EXAMPLES = 3
+NO_ACTION = 255
 ACTIONS = {
     "boarding": pairing.BOARDING,
     "entry": pairing.ENTRY,
     "exit": pairing.EXIT,
     "void": pairing.VOID,
 }
-# The role that fills each of CODED.
-RIDE_ROLES = ("board_stop", "alight_stop", "route", "vehicle", "mode")
-TAP_ROLES = ("stop", "device", "route", "vehicle", "mode")
+# The column of codes that each role fills.
+CODED_ROLES = {
+    "board_stop": "stop",
+    "alight_stop": "to_stop",
+    **{role: role for role in ("stop", "device", "route", "vehicle", "mode")},
+}
 
 
 @dataclass
@@ -54,12 +60,11 @@ class Faults:
 
 @dataclass(frozen=True)
 class Normalised:
-    records: Structs  # By day, then by bucket.
-    starts: Int32s
-    first_day: int
-    own_rows: Int64s  # Of each day, without its halo.
+    records: Columns  # By day, then by bucket.
+    starts: dict[int, Int32s]  # By day: the first record of each bucket, and the end.
+    own_rows: dict[int, int]  # By day, without its halo.
     names: pl.Series | None  # Each record's card id, where some are not plain integers.
-    labels: Labels
+    labels: dict[str, Ids]  # Of each column of codes.
     faults: Faults
 
 
@@ -111,16 +116,16 @@ class _Piece:
             cells, where, records.time_format, setting="records.time_format", zone=zone, order=order
         )
 
-    def ride_times(self, board: Instants) -> tuple[Int64s, Int32s]:
-        """Return each ride's boarding instant and stored duration."""
-        board_ms, stored = board.epoch_ms, np.full(len(self.is_kept), NO_EXIT, np.int32)
+    def ride_times(self, board: Instants) -> tuple[Int64s | int, Int32s]:
+        """Return each boarding's offset from UTC, and each ride's stored duration."""
+        offset_ms, stored = board.offset_ms, None
         for role in ("duration_s", "alight_time"):  # Where a row has both, the time counts.
             if role not in self.frame.columns:
                 continue
             cells = self.frame[role]
             if role == "alight_time":
                 values = self.times(role)
-                board_ms, duration_ms = durations.between(
+                offset_ms, duration_ms = durations.between(
                     board, to_instants(values, self.job.timezone)
                 )
             else:
@@ -128,7 +133,8 @@ class _Piece:
                     cells = cells.dt.total_seconds(fractional=True)
                 values = parse_numbers(cells, self.where(role))
                 duration_ms = durations.from_seconds(values)
-            is_absent = values.is_null().to_numpy()
+            is_given = raw_numbers(values.to_physical())[1]
+            is_absent = np.zeros(len(values), np.bool_) if is_given is None else ~is_given
             if values.null_count() > cells.null_count():
                 rows = np.flatnonzero(is_absent)
                 garbled = rows[~is_empty(cells.gather(rows)).to_numpy()]
@@ -138,42 +144,31 @@ class _Piece:
                     self.faults.unreadable_exits += len(garbled)
                     self.show(garbled, "unreadable exit", role)
             given = durations.as_stored(duration_ms, is_absent)
-            has_both = role == "alight_time" and "duration_s" in self.frame.columns
-            stored = np.where(is_absent, stored, given) if has_both else given
-        return board_ms, stored
+            stored = given if stored is None else np.where(is_absent, stored, given)
+        return offset_ms, np.full(len(self.is_kept), NO_EXIT, np.int32) if stored is None else stored
 
     def hops(self) -> Uint8s:
-        if "stops" not in self.frame.columns:
-            return np.zeros(len(self.is_kept), np.uint8)
         stops = parse_numbers(self.frame["stops"], self.where("stops")).fill_null(-1)
         return (stops.floor().clip(-1, 254) + 1).to_numpy().astype(np.uint8)
 
     def actions(self) -> Uint8s:
-        if self.job.records.layout == "boardings":
-            return np.full(len(self.is_kept), pairing.BOARDING, np.uint8)
-        codes = np.empty(len(self.is_kept), np.uint32)
-        words = encode_cells(self.frame["action"], self.where("action"), 1, codes)
-        names, codes = words.text.fill_null(""), codes - 1
+        codes, words = encode_cells(self.frame["action"], self.where("action"))
+        names = words.labels(np.arange(len(words.keys), dtype=np.int32)).fill_null("")
         meanings = {w.strip().lower(): name for name, ws in self.job.records.actions for w in ws}
-        meant = names.str.to_lowercase().replace_strict(
-            meanings, default="", return_dtype=pl.String
-        )
-        if (meant == "ignore").any():
-            self.set_aside(IGNORED, (meant == "ignore").to_numpy().take(codes))
-        unmapped = (meant == "").arg_true()
-        for code in unmapped[:MAX_NAMED_ACTIONS]:
-            self.set_aside(
-                f"{UNMAPPED}: {self.quoted(names.slice(code, 1)) or '(empty)'}", codes == code
-            )
-        if len(unmapped) > MAX_NAMED_ACTIONS:
-            self.set_aside(f"{UNMAPPED}: others", (meant == "").to_numpy()[codes])
-        table: Uint8s = meant.replace_strict(ACTIONS, default=0, return_dtype=pl.UInt8).to_numpy()
-        return table.take(codes)
+        meant = np.array([meanings.get(name.lower(), "") for name in names])
+        table = np.array([ACTIONS.get(name, NO_ACTION) for name in meant], np.uint8)
+        actions = take(table, codes.astype(np.uint32))
+        if actions.max(initial=0) == NO_ACTION:
+            self.set_aside(IGNORED, (meant == "ignore").take(codes))
+            unmapped = pl.Series(codes[(meant == "").take(codes)]).unique(maintain_order=True)
+            for code in unmapped[:MAX_NAMED_ACTIONS]:
+                word = self.quoted(names.slice(code, 1)) or "(empty)"
+                self.set_aside(f"{UNMAPPED}: {word}", codes == code)
+            self.set_aside(f"{UNMAPPED}: others", actions == NO_ACTION)
+        return actions
 
     def sequences(self) -> Int32s:
         """Only a card's taps of one instant are compared, so the low bits are enough."""
-        if "sequence" not in self.frame.columns:
-            return np.zeros(len(self.is_kept), np.int32)
         cells = self.frame["sequence"]
         is_castable = not (cells.dtype.is_nested() or cells.dtype in (pl.Categorical, pl.Enum))
         numbers = cells.cast(pl.Int64, strict=False) if is_castable else None
@@ -196,59 +191,61 @@ def normalise(
 ) -> Normalised:
     piece = _Piece(chunk, path, job)
     piece.faults.date_order.elsewhere = date_order
-    is_rides, height = job.records.layout == "rides", chunk.frame.height
+    layout, roles = job.records.layout, chunk.frame.columns
     cards = read_ids(chunk.frame["card_id"], piece.where("card_id"))
-    hops = piece.hops() if is_rides else piece.actions()
-    time_role = "board_time" if is_rides else "time"
+    columns: Columns = {"key": mix_keys(frozen(cards.keys)), "row": chunk.row_numbers}
+    if layout == "taps":
+        columns["action"] = piece.actions()
+    time_role = "board_time" if layout == "rides" else "time"
     when = to_instants(piece.times(time_role), job.timezone)
     piece.set_aside(UNREADABLE_TIME, when.is_missing, time_role)
     piece.set_aside(SKIPPED_TIME, when.is_skipped)
     piece.set_aside(NO_CARD, cards.keys == NO_KEY)
 
-    shift_min = np.zeros(height, np.uint8)
-    epoch_ms, duration_ms = (
-        piece.ride_times(when) if is_rides else (when.epoch_ms, piece.sequences())
-    )
-    if job.records.layout == "taps" and when.shift_ms is not None:
-        shift_min = (when.shift_ms // 60_000).astype(np.uint8)
-    if snap and {"lat", "lon"} <= set(chunk.frame.columns):
+    offset_ms = when.offset_ms
+    if layout == "rides":
+        offset_ms, columns["duration_ms"] = piece.ride_times(when)
+    if "stops" in roles:
+        columns["hops"] = piece.hops()
+    if "sequence" in roles:
+        columns["sequence"] = piece.sequences()
+    if layout == "taps" and when.shift_ms is not None and when.shift_ms.any():
+        columns["clock_shift_min"] = (when.shift_ms // 60_000).astype(np.uint8)
+    # Only the low bits, which are enough once a day's midnight is taken from them.
+    columns["time_ms"] = when.local_ms.astype(np.int32)
+    columns["time_ms"] -= np.asarray(offset_ms, np.int32)
+    if snap and {"lat", "lon"} <= set(roles):
         piece.snapped(snap)
-    labels, codes = [no_labels()], np.zeros((len(CODED), height), np.uint32)
-    for role, out in zip(RIDE_ROLES if is_rides else TAP_ROLES, codes, strict=True):
+    labels = {}
+    for role, name in CODED_ROLES.items():
         if role in piece.frame.columns:
-            first_code = sum(len(batch.keys) for batch in labels)
-            labels.append(encode_cells(piece.frame[role], piece.where(role), first_code, out))
+            columns[name], labels[name] = encode_cells(piece.frame[role], piece.where(role))
 
-    rows = np.arange(height, dtype=np.int32)
-    since_ms = when.local_ms - clock_ms(job.day_starts_at)
-    if not piece.is_kept.all():
-        rows, since_ms = rows[piece.is_kept], since_ms[piece.is_kept]
-    owned = len(rows)
-    rows, days = _with_halo(rows, since_ms, job)
-    first_day, last_day = (int(days.min()), int(days.max())) if owned else (0, -1)
-    columns = (mix_keys(frozen(cards.keys)), frozen(epoch_ms), duration_ms, codes)
-    records = np.empty(len(rows), RECORD)  # NumPy asks for huge pages, and Numba does not.
-    origins = np.empty(0 if cards.text is None else len(rows), np.int32)
-    starts = scatter(
-        *(rows, days, owned, *columns, frozen(chunk.row_numbers), hops, shift_min),
-        *(first_day, last_day - first_day + 1, records, origins),
-    )
-    all_rows = np.diff(starts[::BUCKETS])
-    own_rows = all_rows - np.bincount(days[owned:] - first_day, minlength=len(all_rows))
-    names = None if cards.text is None else cards.text.gather(origins)
-    return Normalised(records, starts, first_day, own_rows, names, joined(labels), piece.faults)
+    rows, is_halo, starts, own_rows = _by_day(columns["key"], when, piece.is_kept, job)
+    records = take_all(columns, rows) | ({"is_halo": is_halo} if layout == "taps" else {})
+    for day, edges in starts.items():
+        records["time_ms"][edges[0] : edges[-1]] -= np.int64(day * DAY_MS).astype(np.int32)
+    names = None if cards.text is None else cards.text.gather(rows)
+    return Normalised(records, starts, own_rows, names, labels, piece.faults)
 
 
-def _with_halo(rows: Int32s, since_ms: Int64s, job: Job) -> tuple[Int32s, Int32s]:
-    """Return rows and their service days. A tap near its day's edge is also lent to the next."""
-    days = (since_ms // DAY_MS).astype(np.int32)
-    if job.records.layout != "taps":
-        return rows, days
+def _by_day(
+    keys: Uint64s, when: Instants, is_kept: Bools, job: Job
+) -> tuple[Uint32s, Bools, dict[int, Int32s], dict[int, int]]:
+    """Order rows by service day. A tap near its day's edge is also lent to the next."""
+    settings, start_ms = job.records, clock_ms(job.day_starts_at)
     # A clock change may put one more hour between the two taps of a ride.
-    reach_ms = (job.records.longest_ride_minutes + job.records.void_window_minutes + 60) * 60_000
-    early = np.flatnonzero((since_ms - reach_ms) // DAY_MS < days)
-    late = np.flatnonzero((since_ms + reach_ms) // DAY_MS > days)
+    reach_ms = (settings.longest_ride_minutes + settings.void_window_minutes + 60) * 60_000
+    first, last = ((local_ms - start_ms) // DAY_MS for local_ms in when.span_ms)
+    rows, is_halo, starts, borrowed = group_by_day(
+        *(keys, frozen(when.local_ms), is_kept, (first - 1) * DAY_MS + start_ms, last - first + 3),
+        reach_ms if settings.layout == "taps" else 0,
+    )
+    sizes = np.diff(starts[::BUCKETS])
+    touched = {first - 1 + i: i for i in np.flatnonzero(sizes).tolist()}
     return (
-        np.concatenate([rows, rows[early], rows[late]]),
-        np.concatenate([days, days[early] - 1, days[late] + 1]),
+        rows,
+        is_halo,
+        {day: starts[i * BUCKETS : (i + 1) * BUCKETS + 1].copy() for day, i in touched.items()},
+        {day: int(sizes[i] - borrowed[i]) for day, i in touched.items()},
     )

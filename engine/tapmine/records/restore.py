@@ -3,84 +3,91 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+from tapmine.records.columns import KINDS, TYPES, code_type
 from tapmine.records.day import LABEL_KINDS, RideDay
 from tapmine.records.names import read_names
 from tapmine.records.vocabulary import Labels
-from tapmine_kernels.jit import Int64s, Structs, Uint32s
-from tapmine_kernels.records import BUCKET_SHIFT, BUCKETS, CODED, COLUMNS, RECORD, RIDE_COLUMNS
+from tapmine_kernels.jit import Bools, Int64s, Uint32s, Uint64s
+from tapmine_kernels.records import BUCKET_SHIFT, BUCKETS
 
 _BUCKET_KEYS = np.arange(BUCKETS, dtype=np.uint64) << BUCKET_SHIFT
 
 
-def label_kinds(is_rides: bool) -> tuple[str, ...]:
-    """Return the kind of label in each of CODED."""
-    return ("stop", "stop", *LABEL_KINDS[2:]) if is_rides else LABEL_KINDS
+def stored_labels(day: RideDay) -> Labels:
+    text = pl.concat([day.labels(kind).alias("") for kind in LABEL_KINDS])
+    return Labels(day.part.column("label_key"), text)
+
+
+def _bucket_starts(keys: Uint64s) -> Int64s:
+    return np.append(np.searchsorted(keys, _BUCKET_KEYS), len(keys))
 
 
 @dataclass(frozen=True)
 class StoredSlice:
-    """Reads like a slice of the spool. Its labels follow `first_code` others."""
+    """The rides, or with a `prefix` the spare records. Its labels follow `first_code` others."""
 
     day: RideDay
+    prefix: str
     wanted_sources: Collection[str]
-    is_rides: bool
     first_code: int
 
     @property
     def source_ids(self) -> tuple[str, ...]:
         return tuple(self.day.part.info["sources"])
 
-    def labels(self) -> Labels:
-        text = pl.concat([self.day.labels(kind).alias("") for kind in LABEL_KINDS])
-        return Labels(self.day.part.column("label_key"), text)
+    @cached_property
+    def fields(self) -> list[str]:
+        return [name for name in TYPES if self.day.part.has_column(self.prefix + name)]
 
-    def table(self) -> Uint32s:
-        count = sum(map(self.day.label_count, LABEL_KINDS))
-        return np.arange(self.first_code, self.first_code + count, dtype=np.uint32)
-
-    def _bucket_starts(self, column: str) -> Int64s:
-        keys = self.day.part.mapped(column)
-        return np.append(np.searchsorted(keys, _BUCKET_KEYS), len(keys))
+    def table(self, name: str) -> Uint32s:
+        first = self.first_code + self.day.first_label(KINDS[name])
+        return np.arange(first, first + self.day.label_count(KINDS[name]), dtype=np.uint32)
 
     @cached_property
     def _cards(self) -> Int64s:
-        # Rides that were paired from taps are paired afresh.
-        return self._bucket_starts("key") * self.is_rides
+        return _bucket_starts(self.day.part.mapped(f"{self.prefix}key"))
 
     @cached_property
-    def _spares(self) -> Int64s:
-        return self._bucket_starts("spare_key")
+    def _rows(self) -> Int64s:
+        return self.day.part.mapped(f"{self.prefix}first_row")[self._cards].astype(np.int64)
+
+    @cached_property
+    def _is_wanted(self) -> Bools:
+        return np.array([source in self.wanted_sources for source in self.source_ids])
 
     @cached_property
     def starts(self) -> Int64s:
-        starts: Int64s = self._spares + self.day.part.mapped("first_ride")[self._cards]
-        return starts
+        if self._is_wanted.all():
+            return self._rows
+        sizes = (len(self.read("source", bucket, bucket + 1)) for bucket in range(BUCKETS))
+        return np.cumsum([0, *sizes])
 
-    def read(self, first_bucket: int, end_bucket: int) -> Structs:
-        rides = self.day.rides(int(self._cards[first_bucket]), int(self._cards[end_bucket]))
-        spares = int(self._spares[first_bucket]), int(self._spares[end_bucket])
-        count = rides.offsets[-1]
-        records = np.zeros(count + spares[1] - spares[0], RECORD)
-        records["key"][:count] = np.repeat(rides.keys, np.diff(rides.offsets))
-        records["key"][count:] = self.day.part.column("spare_key", *spares)
-        for name in COLUMNS:
-            if name in RIDE_COLUMNS:
-                records[name][:count] = rides.stored(name, RECORD[name])
-            records[name][count:] = self.day.column(f"spare_{name}", *spares, RECORD[name])
-        for name, kind in zip(CODED, label_kinds(self.is_rides), strict=True):
-            records[name] += self.day.first_label(kind)
-        is_wanted = np.array([source in self.wanted_sources for source in self.source_ids])
-        return records if is_wanted.all() else records[is_wanted[records["source"]]]
+    def _stored(self, name: str, first_bucket: int, end_bucket: int) -> NDArray[Any]:
+        if name == "key":
+            first, end = self._cards[[first_bucket, end_bucket]].tolist()
+            offsets = self.day.part.column(f"{self.prefix}first_row", first, end + 1)
+            return np.repeat(self.day.part.column(f"{self.prefix}key", first, end), np.diff(offsets))
+        first, end = self._rows[[first_bucket, end_bucket]].tolist()
+        dtype = code_type(self.day.label_count(KINDS[name])) if name in KINDS else TYPES[name]
+        return self.day.column(self.prefix + name, first, end, dtype)
+
+    def read(self, name: str, first_bucket: int, end_bucket: int) -> NDArray[Any]:
+        values = self._stored(name, first_bucket, end_bucket)
+        if self._is_wanted.all():
+            return values
+        return values.compress(self._is_wanted[self._stored("source", first_bucket, end_bucket)])
 
     def read_names(self, first_bucket: int, end_bucket: int) -> pl.Series | None:
-        if not self.day.part.has_column("name_key"):
+        part = self.day.part
+        if not part.has_column("name_key"):
             return None
-        first, end = self._bucket_starts("name_key")[[first_bucket, end_bucket]].tolist()
-        names = read_names(self.day.part, first, end)
+        first, end = _bucket_starts(part.mapped("name_key"))[[first_bucket, end_bucket]].tolist()
+        names, named = read_names(part, first, end), part.column("name_key", first, end)
         assert names is not None
-        named = self.day.part.column("name_key", first, end)
-        return names.gather(np.searchsorted(named, self.read(first_bucket, end_bucket)["key"]))
+        return names.gather(np.searchsorted(named, self.read("key", first_bucket, end_bucket)))

@@ -2,37 +2,42 @@
 
 import weakref
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 from uuid import uuid4
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from tapmine.job.schema import Job
+from tapmine.records.columns import Columns
 from tapmine.records.names import append_names, read_names
 from tapmine.records.normalise import Faults, Snap, normalise
-from tapmine.records.vocabulary import Labels, Vocabulary
+from tapmine.records.vocabulary import Vocabulary
 from tapmine.store.parts import Part, drafting
+from tapmine.tables.ids import Ids
 from tapmine.tables.read import MappedPiece
-from tapmine_kernels.jit import Int32s, Structs, Uint32s
-from tapmine_kernels.records import BUCKETS, RECORD
+from tapmine_kernels.jit import Int32s, Uint32s
+
+NAME_BYTES = 40
 
 
 @dataclass(frozen=True)
 class Run:
-    """One piece's records. `table` turns their codes into those of the spool's vocabulary."""
+    """One piece's records. `tables` turn their codes into those of the spool's vocabulary."""
 
-    records: Structs | Part
+    fields: tuple[str, ...]
+    records: Columns | Part
     names: pl.Series | None = None
-    table: Uint32s | Path | None = None
+    tables: Mapping[str, Uint32s | Path] = field(default_factory=dict)
 
-    def read(self, start: int, stop: int) -> Structs:
+    def read(self, name: str, start: int, stop: int) -> NDArray[Any]:
         if isinstance(self.records, Part):
-            size = RECORD.itemsize
-            return self.records.column("records", start * size, stop * size).view(RECORD)
-        return self.records[start:stop]
+            return self.records.column(name, start, stop)
+        return self.records[name][start:stop]
 
     def read_names(self, start: int, stop: int) -> pl.Series | None:
         if isinstance(self.records, Part):
@@ -43,7 +48,8 @@ class Run:
         assert not isinstance(self.records, Part)
         part = Part(folder / uuid4().hex)
         with drafting(part.folder) as draft:
-            draft.append("records", self.records.view(np.uint8))
+            for name, values in self.records.items():
+                draft.append(name, values)
             if self.names is not None:
                 append_names(draft, self.names)
         return replace(self, records=part, names=None)
@@ -57,13 +63,16 @@ class Slice:
     starts: Int32s
     source_ids: tuple[str, ...]
 
-    def table(self) -> Uint32s:
-        table = self.run.table
-        assert table is not None
+    @property
+    def fields(self) -> tuple[str, ...]:
+        return self.run.fields
+
+    def table(self, name: str) -> Uint32s:
+        table = self.run.tables[name]
         return np.fromfile(table, np.uint32) if isinstance(table, Path) else table
 
-    def read(self, first_bucket: int, end_bucket: int) -> Structs:
-        return self.run.read(int(self.starts[first_bucket]), int(self.starts[end_bucket]))
+    def read(self, name: str, first_bucket: int, end_bucket: int) -> NDArray[Any]:
+        return self.run.read(name, int(self.starts[first_bucket]), int(self.starts[end_bucket]))
 
     def read_names(self, first_bucket: int, end_bucket: int) -> pl.Series | None:
         return self.run.read_names(int(self.starts[first_bucket]), int(self.starts[end_bucket]))
@@ -72,7 +81,7 @@ class Slice:
 @dataclass(frozen=True)
 class Staged:
     run: Run
-    labels: Labels
+    labels: dict[str, Ids]
     starts: dict[int, Int32s]  # By day.
     own_rows: dict[int, int]
     faults: Faults
@@ -86,13 +95,12 @@ def stage_piece(
 ) -> Staged:
     """The unit of work that reads."""
     done = normalise(piece.decode(), piece.file.path, job, snap, date_order)
-    run = Run(done.records, done.names)
-    touched = np.flatnonzero(np.diff(done.starts[::BUCKETS])).tolist()
+    run = Run(tuple(done.records), done.records, done.names)
     return Staged(
         run.spilled(spill) if spill else run,
         done.labels,
-        {done.first_day + i: done.starts[i * BUCKETS : (i + 1) * BUCKETS + 1] for i in touched},
-        {done.first_day + i: int(done.own_rows[i]) for i in touched},
+        done.starts,
+        done.own_rows,
         done.faults,
         list(piece.roles),
         done.names is not None,
@@ -114,15 +122,17 @@ class Spool:
         return sum(self._held.copy().values()) >= self._budget_bytes
 
     def add(self, staged: Staged, source_id: str, days: list[int]) -> None:
-        table, records = self.vocabulary.merge(staged.labels), staged.run.records
-        if isinstance(records, Part):
-            path = records.folder / "table"
-            path.write_bytes(table.data)
-            run = replace(staged.run, table=path)
+        tables = {name: self.vocabulary.merge(ids) for name, ids in staged.labels.items()}
+        if isinstance(records := staged.run.records, Part):
+            paths = {name: records.folder / f"{name}.table" for name in tables}
+            for name, path in paths.items():
+                path.write_bytes(tables[name].data)
+            run = replace(staged.run, tables=paths)
             weakref.finalize(run, records.delete)
         else:
-            run, token = replace(staged.run, table=table), object()
-            self._held[token] = records.nbytes * (1 if run.names is None else 2)
+            run, token = replace(staged.run, tables=tables), object()
+            self._held[token] = sum(values.nbytes for values in records.values())
+            self._held[token] += 0 if run.names is None else NAME_BYTES * len(run.names)
             weakref.finalize(run, self._held.pop, token)
         for day in days:
             self.slices[day].append(Slice(run, staged.starts[day], (source_id,)))

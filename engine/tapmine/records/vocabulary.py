@@ -1,13 +1,16 @@
 """Small codes for stops, routes, vehicles and other labels. Code 0 is a missing label."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from tapmine.tables.ids import read_ids
-from tapmine_kernels.jit import Int32s, Int64s, Uint32s
+from tapmine.records.columns import code_type
+from tapmine.tables.buffers import raw_numbers
+from tapmine.tables.ids import Ids, read_ids
+from tapmine_kernels.jit import Int32s, Int64s, Uint32s, frozen
 from tapmine_kernels.keys import NO_KEY, encode_keys
 
 NARROW_INTEGERS = (pl.Int64, pl.Int32, pl.UInt32, pl.Int16, pl.UInt16)
@@ -20,19 +23,11 @@ class Labels(NamedTuple):
     text: pl.Series
 
 
-def frozen(array: "np.ndarray") -> "np.ndarray":
-    """Return a read-only view, as Polars gives, so that a kernel compiles for one type only."""
-    view = array.view()
-    view.flags.writeable = False
-    return view
-
-
 class Numbering:
-    """Numbers 64-bit keys in order of first sight, from `first_code`."""
+    """Numbers 64-bit keys in order of first sight, from 1."""
 
-    def __init__(self, first_code: int = 1) -> None:
+    def __init__(self) -> None:
         self._slots = np.zeros((1 << 15, 2), np.int64)
-        self._first_code = first_code
         self.keys = np.empty(0, np.int64)
 
     def encode(self, keys: Int64s, codes: Uint32s) -> Int32s:
@@ -40,7 +35,7 @@ class Numbering:
         done, found = 0, []
         while True:
             room = len(self._slots) // 4 - len(self.keys)
-            code = self._first_code + len(self.keys)
+            code = 1 + len(self.keys)
             done, rows = encode_keys(frozen(keys), self._slots, code, room, codes, done)
             found.append(rows)
             self.keys = np.append(self.keys, keys[rows]) if len(rows) else self.keys
@@ -48,11 +43,7 @@ class Numbering:
                 return np.concatenate(found)
             self._slots, count = np.zeros((4 * len(self._slots), 2), np.int64), len(self.keys)
             spare = np.empty(count, np.uint32)
-            encode_keys(frozen(self.keys), self._slots, self._first_code, count, spare, 0)
-
-
-def no_labels() -> Labels:
-    return Labels(np.array([NO_KEY]), pl.Series([None], dtype=pl.String))
+            encode_keys(frozen(self.keys), self._slots, 1, count, spare, 0)
 
 
 def joined(batches: Sequence[Labels]) -> Labels:
@@ -60,19 +51,32 @@ def joined(batches: Sequence[Labels]) -> Labels:
     return Labels(np.concatenate(keys), pl.concat((t.alias("") for t in texts), rechunk=True))
 
 
-def encode_cells(cells: pl.Series, where: str, first_code: int, codes: Uint32s) -> Labels:
-    """Number a column's distinct cells. Only those are read as ids, so two may prove the same."""
+def encode_cells(cells: pl.Series, where: str) -> tuple[NDArray[Any], Ids]:
+    """Return a code for each cell, and each code's id. Two codes may prove to be the same id."""
+    if isinstance(cells.dtype, pl.Enum):
+        words = cells.dtype.categories
+        ids = read_ids(pl.concat([words.clear(1), words]), where)
+        return _counted_from(0, cells.to_physical(), len(words)), ids
     if cells.dtype in NARROW_INTEGERS:
         low, high = cells.min(), cells.max()
         # Stops are often numbered densely, and then need no looking up.
         if isinstance(low, int) and isinstance(high, int) and NO_KEY < low > high - len(cells) // 4:
-            steps = cells.cast(pl.Int64).fill_null(low - 1).to_numpy() - (low - 1)
-            np.add(steps, first_code, out=codes, casting="unsafe")
-            keys = np.arange(high - low + 1) + low
-            return joined([no_labels(), Labels(keys, pl.Series(keys).cast(pl.String))])
-    rows = Numbering(first_code).encode(cells.hash().to_numpy().view(np.int64), codes)
-    ids = read_ids(cells.gather(rows), where)
-    return Labels(ids.keys, ids.labels(np.arange(len(rows), dtype=np.int32)))
+            keys = np.append(NO_KEY, np.arange(high - low + 1) + low)
+            return _counted_from(low, cells, high - low + 1), Ids(keys, None)
+    codes = np.empty(len(cells), np.uint32)
+    rows = Numbering().encode(cells.hash().to_numpy().view(np.int64), codes)
+    ids = read_ids(pl.concat([cells.clear(1), cells.gather(rows)]), where)
+    return codes.astype(code_type(len(ids.keys)), copy=False), ids
+
+
+def _counted_from(low: int, cells: pl.Series, count: int) -> NDArray[Any]:
+    """Return 0 for null, 1 for `low`, and so on. The arithmetic wraps, and only low bits count."""
+    values, is_given = raw_numbers(cells)
+    codes = values.astype(code_type(count + 1))
+    codes -= (low - 1) % (1 << 8 * codes.itemsize)
+    if is_given is not None:
+        codes *= is_given
+    return codes
 
 
 class Vocabulary:
@@ -80,7 +84,7 @@ class Vocabulary:
 
     def __init__(self) -> None:
         self._numbering = Numbering()
-        self._batches = [no_labels()]
+        self._batches = [Labels(np.array([NO_KEY]), pl.Series([None], dtype=pl.String))]
 
     @property
     def labels(self) -> Labels:
@@ -88,9 +92,9 @@ class Vocabulary:
             self._batches = [joined(self._batches)]
         return self._batches[0]
 
-    def merge(self, other: Labels) -> Uint32s:
+    def merge(self, other: Ids) -> Uint32s:
         """Take in other labels, and return their codes here."""
         codes = np.empty(len(other.keys), np.uint32)
         if len(rows := self._numbering.encode(other.keys, codes)):
-            self._batches.append(Labels(other.keys[rows], other.text.gather(rows)))
+            self._batches.append(Labels(other.keys[rows], other.labels(rows)))
         return codes

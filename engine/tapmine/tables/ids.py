@@ -7,6 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from tapmine.errors import InputError
+from tapmine.tables.buffers import text_buffers
 from tapmine_kernels.keys import NO_KEY, mix_keys, text_keys, unmix_keys
 
 PADDING = " \t\r\n\u00a0\u3000"
@@ -66,14 +67,6 @@ def _rounded(where: str, found: str) -> InputError:
         f"{where} has ids that a spreadsheet or export has rounded ({found}), so different ids "
         "look alike. Export the column again, as text."
     )
-
-
-def text_buffers(text: pl.Series) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
-    """Return where each cell starts, then the last one's end; and the UTF-8. Null is empty."""
-    array = text.fill_null("").rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
-    _, offsets, data = array.buffers()
-    starts = np.frombuffer(offsets, np.int64)[array.offset : array.offset + len(array) + 1]
-    return starts, np.frombuffer(data or b"", np.uint8)
 
 
 def read_ids(cells: pl.Series, where: str) -> Ids:

@@ -67,10 +67,20 @@ class RowGroups(ParquetSlice):
                 self.file.path, metadata=metadata, read_dictionary=repetitive, pre_buffer=False
             ) as file:
                 table = file.read_row_groups(self.groups, self.columns, use_threads=False)
-            frame = pl.DataFrame(table.select(self.columns))
+            frame = pl.DataFrame({name: _series(table[name]) for name in self.columns})
         except FAULTS as error:
             raise _unreadable(self.file, error) from None
         return Chunk(frame, number_rows(self.first + 1, frame.height))
+
+
+def _series(column: pa.ChunkedArray) -> pl.Series:
+    if not pa.types.is_dictionary(column.type):
+        return pl.Series(column)
+    # Polars would look each cell up among all the categories that it has ever seen.
+    cells = column.combine_chunks()
+    words = pl.Series(cells.dictionary).cast(pl.String)
+    categories = pl.Enum(words.drop_nulls().unique(maintain_order=True))
+    return words.cast(categories).gather(pl.Series(cells.indices.view(pa.uint32())))
 
 
 class ParquetReader:

@@ -1,0 +1,26 @@
+"""The memory behind a Polars column, as arrays for kernels."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+
+def raw_numbers(cells: pl.Series) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
+    """Return the numbers, with anything in place of null; and which are given, unless all are."""
+    if not cells.has_nulls():
+        return cells.to_numpy(), None
+    array = cells.rechunk().to_arrow()
+    bits, values = array.buffers()
+    rows = slice(array.offset, array.offset + len(array))
+    is_given = np.unpackbits(np.frombuffer(bits, np.uint8), count=rows.stop, bitorder="little")
+    return np.frombuffer(values, array.type.to_pandas_dtype())[rows], is_given[rows].view(np.bool_)
+
+
+def text_buffers(text: pl.Series) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
+    """Return where each cell starts, then the last one's end; and the UTF-8. Null is empty."""
+    array = text.fill_null("").rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
+    _, offsets, data = array.buffers()
+    starts = np.frombuffer(offsets, np.int64)[array.offset : array.offset + len(array) + 1]
+    return starts, np.frombuffer(data or b"", np.uint8)

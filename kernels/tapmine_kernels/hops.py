@@ -100,22 +100,24 @@ def find_short_rides(
 
     A station's `visits` are rows of (line, pattern, position, length of the loop or 0).
     """
-    is_short = np.zeros(len(duration_ms), np.bool_)
+    is_short, doubtful = np.empty(len(duration_ms), np.bool_), np.empty(len(route) + 1, np.uint32)
+    count = np.uint64(0)
     for ride in range(len(duration_ms)):
         a, b = station_of[board_stop[ride]], station_of[alight_stop[ride]]
-        if duration_ms[ride] < 0:
-            continue
-        if given_hops[ride]:
-            is_short[ride] = given_hops[ride] - 1 <= most_hops
-        elif components[a] == 0 or components[a] != components[b]:
-            is_short[ride] = duration_ms[ride] < short_ms
+        is_complete, hops = duration_ms[ride] >= 0, given_hops[ride]
+        is_linked = (components[a] != 0) & (components[a] == components[b])
+        is_brief = ~is_linked & (duration_ms[ride] < short_ms)
+        is_short[ride] = is_complete & (hops - 1 <= most_hops if hops else is_brief)
+        # No route is shorter than the network's shortest path, so most rides stop here.
+        byte, bit = _filter_bit(a, b, bits)
+        doubtful[count] = ride
+        count += np.uint64(is_complete & (hops == 0) & is_linked & (bits[byte] & bit != 0))
+    for ride in doubtful[:count]:
+        a, b = station_of[board_stop[ride]], station_of[alight_stop[ride]]
+        along = _hops_along(line_of[route[ride]], a, b, visit_starts, visits)
+        if along >= 0:
+            is_short[ride] = along <= most_hops
         else:
-            # No route is shorter than the network's shortest path, so most rides stop here.
-            byte, bit = _filter_bit(a, b, bits)
-            if bits[byte] & bit:
-                for i in range(near_starts[a], near_starts[a + 1]):
-                    if near[i] == b:
-                        along = _hops_along(line_of[route[ride]], a, b, visit_starts, visits)
-                        is_short[ride] = along <= most_hops
-                        break
+            for i in range(near_starts[a], near_starts[a + 1]):
+                is_short[ride] |= near[i] == b
     return is_short

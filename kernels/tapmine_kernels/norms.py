@@ -1,7 +1,10 @@
 """How long everyone else took between the same two places that day.
 
-A leg is a complete ride or trip: a row of (destination, duration in ms, card), filed by origin.
+A leg is a complete ride or trip: a row of (pair of places, duration in ms, card). Legs are filed on
+shelves, each for `2**shelf_bits` origins, and a pair is numbered within its shelf.
 """
+
+from typing import Any
 
 import numpy as np
 
@@ -11,68 +14,82 @@ EACH_RIDE_ALONE = -(2**40)  # As a gap, no two rides make one trip.
 
 
 @kernel
+def number_cards(offsets: Int64s, first_card: int) -> Uint32s:
+    """Return the card of each ride, and then a card beyond the last."""
+    card_of = np.zeros(offsets[-1] + 1, np.uint32)
+    for card in range(1, len(offsets)):
+        card_of[np.uint64(offsets[card])] = 1
+    number = np.uint32(first_card)
+    for ride in range(len(card_of)):
+        card_of[ride] = number = np.uint32(number + card_of[ride])
+    return card_of
+
+
+@kernel
 def file_legs(
-    offsets: Int64s,
+    card_of: Uint32s,
     board_ms: Int32s,
     duration_ms: Int32s,
     board_stop: Uint32s,
     alight_stop: Uint32s,
     place_of: Uint32s,
     trip_gap_ms: int,
-    first_card: int,
+    shelf_bits: int,
     cursors: Int64s,
     legs: Uint32s,
 ) -> None:
-    """Write each leg at its origin's cursor, and advance that. A negative cursor skips it."""
-    card, origin, start_ms, starts_trip = 0, np.uint32(0), np.int32(0), True
+    """Write each leg at its shelf's cursor, and advance that.
+
+    Where the cursor is negative, a leg goes to the spare row 0. Each shelf needs a spare row too.
+    """
+    origin, start_ms, starts_trip = np.uint32(0), np.int32(0), True
+    bits, mask, last = np.uint32(shelf_bits), np.uint32((1 << shelf_bits) - 1), len(board_ms) - 1
     for ride in range(len(board_ms)):
-        origin = place_of[board_stop[ride]] if starts_trip else origin
-        start_ms = board_ms[ride] if starts_trip else start_ms
-        end_ms = board_ms[ride] + max(duration_ms[ride], 0)
-        is_last = ride + 1 == offsets[np.uint32(card + 1)]
-        wait_ms = board_ms[np.uint32(min(ride + 1, len(board_ms) - 1))] - end_ms
-        starts_trip = is_last | (wait_ms > trip_gap_ms)
-        goal, cursor = place_of[alight_stop[ride]], cursors[origin]
-        is_leg = starts_trip & (duration_ms[ride] >= 0) & (goal > 0) & (cursor >= 0)
-        # What is no leg goes to the spare last row: a store costs less than a missed branch.
-        at = np.uint64(cursor if is_leg else len(legs) - 1)
-        legs[at, 0], legs[at, 1], legs[at, 2] = goal, end_ms - start_ms, first_card + card
-        cursors[origin] = cursor + is_leg
-        card += is_last
+        here, boarded_ms, ride_ms = place_of[board_stop[ride]], board_ms[ride], duration_ms[ride]
+        origin = here if starts_trip else origin
+        start_ms = boarded_ms if starts_trip else start_ms
+        end_ms, card = boarded_ms + max(ride_ms, 0), card_of[ride]
+        wait_ms = board_ms[np.uint64(min(ride + 1, last))] - end_ms
+        starts_trip = (card != card_of[ride + 1]) | (wait_ms > trip_gap_ms)
+        goal, cursor = place_of[alight_stop[ride]], cursors[origin >> bits]
+        is_leg = starts_trip & (ride_ms >= 0) & (goal > 0) & (origin > 0) & (cursor >= 0)
+        # What is no leg is overwritten by the next: a store costs less than a missed branch.
+        at = np.uint64(max(cursor, 0))
+        legs[at, 0], legs[at, 1], legs[at, 2] = (
+            goal << bits | origin & mask,
+            end_ms - start_ms,
+            card,
+        )
+        cursors[origin >> bits] = cursor + is_leg
 
 
 @inlined
-def _move_below(values: Uint32s, start: int, end: int, limit: int) -> int:
-    """Move the values under `limit` to the front, without branches, and return where they end."""
-    for i in range(start, end):
-        value = values[np.uint64(i)]
-        values[np.uint64(i)] = values[np.uint64(start)]
-        values[np.uint64(start)] = value
-        start += value < limit
-    return start
-
-
-@inlined
-def _twice_median(values: Uint32s, first: int, count: int) -> int:
-    start, end, middle = first, first + count, first + count // 2
-    seed = np.uint32(count)
+def _twice_median(values: Uint32s, spare: Uint32s, first: np.uint32, end: np.uint32) -> Any:
+    """Narrow down to the middle by pivots, with no branch on a value. `values` are overwritten."""
+    one, zero = np.uint64(1), np.uint64(0)
+    start, count = np.uint64(first), np.uint64(end - first)
+    rank, is_even = count >> one, count & one == 0
+    seed, lower = count, np.uint32(0)
     while True:
-        seed = np.uint32(seed * np.uint64(1664525) + np.uint64(1013904223))
-        pick = np.uint64(start) + ((np.uint64(seed) * np.uint64(end - start)) >> np.uint64(32))
-        upper = np.int64(values[pick])
-        below = _move_below(values, start, end, upper)  # type: ignore[arg-type]
-        if middle < below:
-            end = below
-            continue
-        start = _move_below(values, below, end, upper + 1)  # type: ignore[arg-type]
-        if middle < start:
-            break
-    lower = upper
-    if count % 2 == 0:
-        lower = np.int64(0)
-        for i in range(first, middle):
-            lower = max(lower, np.int64(values[np.uint64(i)]))
-    return lower + upper  # type: ignore[return-value]
+        seed = np.uint64(np.uint32(seed * np.uint64(1664525) + np.uint64(1013904223)))
+        pivot = values[start + ((seed * count) >> np.uint64(32))]
+        below = above = zero
+        for i in range(start, start + count):
+            values[start + below] = spare[above] = value = values[i]
+            below += np.uint64(value < pivot)
+            above += np.uint64(value > pivot)
+        if rank < below:
+            count = below
+        elif rank >= count - above:
+            rank, count, lower = rank - (count - above), above, pivot
+            for i in range(above):
+                values[start + np.uint64(i)] = spare[i]
+        elif rank > below or not is_even:
+            return 2 * pivot
+        else:
+            for i in range(start, start + below):
+                lower = max(lower, values[i])
+            return lower + pivot
 
 
 @kernel
@@ -80,44 +97,50 @@ def add_excess(
     legs: Uint32s,
     starts: Int64s,
     ends: Int64s,
+    pair_count: int,
     min_legs: int,
     excess_half_ms: Int64s,
     rare: Uint32s,
 ) -> None:
     """Add up, for each card, its time above the median of each pair, and its legs on rare pairs.
 
-    Origin `p` has legs `starts[p]:ends[p]`. Whole half-milliseconds add alike in any order.
+    Shelf `s` has legs `starts[s]:ends[s]`. Whole half-milliseconds add alike in any order.
     """
     most = 0
-    for origin in range(len(starts)):
-        most = max(most, ends[origin] - starts[origin])
-    sizes = np.zeros(len(starts), np.uint32)
-    cursors = np.zeros(len(starts), np.uint32)
-    norms = np.zeros(len(starts), np.int64)
-    goals = np.empty(len(starts) + 1, np.uint32)
-    durations = np.empty(most, np.uint32)
-    for origin in range(len(starts)):
-        start, end = np.uint64(max(starts[origin], 0)), np.uint64(max(ends[origin], 0))
-        goal_count = np.uint64(0)
-        for leg in range(start, end):
-            goals[goal_count] = legs[leg, 0]
-            goal_count += np.uint64(sizes[legs[leg, 0]] == 0)
-            sizes[legs[leg, 0]] += 1
-        total = np.uint32(0)
-        for i in range(goal_count):
-            cursors[goals[i]] = total
-            total += sizes[goals[i]]
-        for leg in range(start, end):
-            durations[cursors[legs[leg, 0]]] = legs[leg, 1]
-            cursors[legs[leg, 0]] += 1
-        for i in range(goal_count):
-            goal = goals[i]
-            size = np.int64(sizes[goal])
-            first = np.int64(cursors[goal]) - size
-            norms[goal] = _twice_median(durations, first, size) if size >= min_legs else 2**40  # type: ignore[arg-type]
-            sizes[goal] = 0
-        for leg in range(start, end):
-            norm, card = norms[legs[leg, 0]], legs[leg, 2]
-            excess_half_ms[card] += max(2 * np.int64(legs[leg, 1]) - norm, 0)
-            if len(rare):
-                rare[card] += norm == 2**40
+    for shelf in range(len(starts)):
+        most = max(most, ends[shelf] - starts[shelf])
+    one, least = np.uint32(1), np.uint32(min_legs)
+    sizes, cursors = np.zeros(pair_count, np.uint32), np.zeros(pair_count, np.uint32)
+    pairs, usual = np.empty(most + 1, np.uint32), np.empty(most + 1, np.uint32)
+    durations, cards = np.empty(most, np.uint32), np.empty(most + 1, np.uint32)
+    spare = np.empty(most, np.uint32)
+    for shelf in range(len(starts)):
+        own = legs[max(starts[shelf], 0) : max(ends[shelf], 0)]
+        pair_total = usual_total = total = np.uint32(0)
+        for leg in range(len(own)):
+            pairs[pair_total] = pair = own[leg, 0]
+            sizes[pair] = size = np.uint32(sizes[pair] + one)
+            pair_total = np.uint32(pair_total + (size == least))
+        for i in range(pair_total):
+            cursors[pairs[i]] = total
+            total = np.uint32(total + sizes[pairs[i]])
+        for leg in range(len(own)):
+            usual[usual_total] = leg
+            cards[np.uint32(leg - usual_total)] = own[leg, 2]
+            usual_total = np.uint32(usual_total + (sizes[own[leg, 0]] >= least))
+        for i in range(len(own) - usual_total if len(rare) else 0):
+            rare[cards[i]] += one
+        for leg in range(len(own)):
+            sizes[own[leg, 0]] = 0
+        for i in range(usual_total):
+            at = cursors[own[usual[i], 0]]
+            durations[at] = own[usual[i], 1]
+            cursors[own[usual[i], 0]] = at + one
+        first = np.uint32(0)
+        for i in range(pair_total):
+            end = cursors[pairs[i]]
+            cursors[pairs[i]] = _twice_median(durations, spare, first, end)
+            first = end
+        for i in range(usual_total):
+            over = 2 * np.int64(own[usual[i], 1]) - cursors[own[usual[i], 0]]
+            excess_half_ms[own[usual[i], 2]] += max(over, 0)

@@ -42,8 +42,8 @@ def group_by_day(
             sizes[np.uint32(groups[row] - buckets)] += 1
         if lends[row] & 2:
             sizes[np.uint32(groups[row] + buckets)] += 1
-    for group in range(1, len(starts)):
-        starts[group] += starts[group - 1]
+    for i in range(1, len(starts)):
+        starts[i] += starts[i - 1]
 
     rows, is_halo = np.empty(starts[-1], np.uint32), np.zeros(starts[-1], np.bool_)
     for row in range(len(keys)):

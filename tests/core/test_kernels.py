@@ -11,47 +11,114 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tapmine.features.history import summarise
+from tapmine.job.records import Records
+from tapmine.records.columns import TAP_CONTENT, TYPES, sort_within_cards, take, take_all
+from tapmine.records.taps import pair
 from tapmine.records.vocabulary import encode_cells
 from tapmine.store.parts import Part, drafting
-from tapmine_kernels import pairing, records
+from tapmine_kernels import norms, pairing, records
 from tapmine_kernels.features import HOURS, count_by_hour
 from tapmine_kernels.history import count_active_days
-from tapmine_kernels.order import order_by_key
+from tapmine_kernels.jit import frozen
+from tapmine_kernels.order import order_by_key, sort_keys
 from tapmine_kernels.pairing import BOARDING, ENTRY, EXIT, VOID
+from tapmine_kernels.records import BUCKETS, DAY_MS
 
-FIELDS = ("key", "time_ms", "duration_ms", "hops", "stop", "mode")
-
-
-def packed(rows):
-    array = np.zeros(len(rows), records.RECORD)
-    for index, name in enumerate(FIELDS):
-        array[name] = [row[index] for row in rows]
-    return array
+FIELDS = ("key", "time_ms", "sequence", "action", "stop", "mode")
+any_keys = st.sampled_from([0, 1, 2**63, 2**64 - 1]) | st.integers(0, 2**64 - 1)
 
 
-def in_order(array):
-    order = order_by_key(array["key"].copy())
-    records.sort_within_cards(array, order)
-    return records.split_repeats(array, order)
+def in_order(rows):
+    types = TYPES | {"stop": np.uint16, "mode": np.uint16}
+    columns = {
+        name: np.array([row[i] for row in rows], types[name]) for i, name in enumerate(FIELDS)
+    }
+    order = order_by_key(columns["key"])
+    keys = take(columns.pop("key"), order)
+    return keys, order, columns, sort_within_cards(keys, order, columns, TAP_CONTENT)
 
 
-@given(st.lists(st.sampled_from([0, 1, 2**63, 2**64 - 1]) | st.integers(0, 2**64 - 1)))
-def test_keys_are_ordered_stably(keys):
-    order = order_by_key(np.array(keys, np.uint64))
+@given(st.lists(st.lists(any_keys), max_size=3))
+def test_keys_are_ordered_stably_across_slices_and_buckets(slices):
+    halves = [[[key for key in keys if key >> 63 == half] for half in (0, 1)] for keys in slices]
+    keys = [key for low, high in halves for key in low + high]
+    edges = np.cumsum([0, *(len(half) for both in halves for half in both)])
+    starts = np.array([edges[2 * i : 2 * i + 3] for i in range(len(slices))], int).reshape(-1, 3)
+    order, ordered = sort_keys(np.array(keys, np.uint64), starts)
     assert order.tolist() == sorted(range(len(keys)), key=keys.__getitem__)
+    assert ordered.tolist() == sorted(keys)
+
+
+@given(
+    st.lists(st.tuples(any_keys, st.integers(0, 71), st.booleans())),
+    st.sampled_from([0, 1, 5, 15]),
+)
+def test_rows_are_grouped_by_day_and_bucket_with_their_halos(rows, reach_hours):
+    keys, hours, is_kept = (
+        np.array([row[i] for row in rows], t) for i, t in enumerate((np.uint64, np.int64, np.bool_))
+    )
+    local_ms = frozen(np.where(is_kept, hours * 3_600_000, -(2**62)))
+    found, is_halo, starts, borrowed = records.group_by_day(
+        keys, local_ms, is_kept, -DAY_MS, 5, reach_hours * 3_600_000
+    )
+    expected = sorted(
+        ((day + 1) * BUCKETS + key * BUCKETS // 2**64, row, day != hour // 24)
+        for row, (key, hour, kept) in enumerate(rows)
+        for day in range((hour - reach_hours) // 24, (hour + reach_hours) // 24 + 1)
+        if kept
+    )
+    groups = np.repeat(np.arange(5 * BUCKETS), np.diff(starts))
+    assert list(zip(groups, found, is_halo, strict=True)) == expected
+    lent = Counter(group // BUCKETS for group, _, is_lent in expected if is_lent)
+    assert borrowed.tolist() == [lent[day] for day in range(5)]
+
+
+@given(st.lists(st.integers(0, 5)), st.lists(st.integers(0, 9), min_size=6, max_size=6))
+def test_used_codes_are_marked_and_renumbered(codes, table):
+    given, used = np.array(codes, np.uint16), np.zeros(10, np.bool_)
+    records.mark_codes(given, np.array(table, np.uint32), used)
+    assert set(np.flatnonzero(used)) == {table[code] for code in codes}
+    out = np.empty_like(given)
+    records.recode(given, np.array(table, np.uint32), np.arange(10, 20, dtype=np.uint32), out)
+    assert out.tolist() == [table[code] + 10 for code in codes]
 
 
 @given(st.randoms(use_true_random=True), st.integers(0, 300))
 def test_records_are_sorted_by_content_and_the_first_of_each_is_kept(rng, count):
     rows = [tuple(rng.randrange(n) for n in (3, 20, 2, 2, 2, 1)) for _ in range(count)]
-    array = packed(rows)
-    kept, repeats = in_order(array)
-    assert kept.tolist() == [rows.index(row) for row in sorted(set(rows))]
-    assert sorted([*kept, *repeats]) == list(range(count))
-    keys, firsts, columns = records.to_columns(array, kept, len(records.COLUMNS))
+    keys, order, _, is_repeat = in_order(rows)
+    assert order[~is_repeat].tolist() == [rows.index(row) for row in sorted(set(rows))]
+    assert sorted(order) == list(range(count))
+    found, offsets = records.split_cards(keys, np.flatnonzero(~is_repeat).astype(np.uint32))
     cards = [row[0] for row in sorted(set(rows))]
-    assert list(zip(keys, firsts, strict=True)) == [(c, cards.index(c)) for c in sorted(set(cards))]
-    assert columns.tolist() == [array[name][kept].tolist() for name in records.COLUMNS]
+    assert found.tolist() == sorted(set(cards))
+    assert offsets.tolist() == [*map(cards.index, found), len(cards)]
+
+
+@given(
+    st.lists(st.lists(st.tuples(*(st.integers(0, n) for n in (3, 2, 9))), min_size=1), max_size=30),
+    st.integers(0, 2),
+    st.integers(1, 4),
+)
+def test_excess_is_the_same_however_many_origins_share_a_shelf(cards, bits, fewest):
+    rides = [(card, *ride) for card, own in enumerate(cards) for ride in own]
+    _, board, alight, duration_ms = np.array(rides, np.uint32).reshape(-1, 4).T.copy()
+    card_of = norms.number_cards(np.cumsum([0, *map(len, cards)]), 0)
+    starts = 1 + np.arange(4) * (len(rides) + 1)
+    ends, legs = starts.copy(), np.empty((4 * len(rides) + 5, 3), np.uint32)
+    journey = (np.zeros(len(rides), np.int32), duration_ms.astype(np.int32), board, alight)
+    places = np.arange(4, dtype=np.uint32)
+    norms.file_legs(card_of, *journey, places, norms.EACH_RIDE_ALONE, bits, ends, legs)
+    excess, rare = np.zeros(len(cards), np.int64), np.zeros(len(cards), np.uint32)
+    norms.add_excess(legs, starts, ends, 4 << bits, fewest, excess, rare)
+    for card, a, b, own_ms in rides:
+        alike = [ride[3] for ride in rides if ride[1:3] == (a, b)]
+        if a and b and len(alike) >= fewest:
+            excess[card] -= 2 * max(0, own_ms - statistics.median(alike))
+        elif a and b:
+            rare[card] -= 1
+    assert not excess.any()
+    assert not rare.any()
 
 
 def naive_rides(taps, longest_ms, window_ms):
@@ -83,19 +150,25 @@ taps = st.tuples(
 )
 
 
-@given(st.lists(taps, max_size=40), st.integers(0, 6), st.integers(0, 2))
-def test_pairing_equals_its_twin_and_gives_each_tap_a_fate(rows, longest_ms, window_ms):
-    array, fates = packed(rows), np.full(len(rows), pairing.REPEAT, np.uint8)
-    rides = pairing.pair_taps(array, in_order(array)[0], longest_ms, window_ms, fates)
+@given(st.lists(taps, max_size=40), st.integers(1, 6), st.integers(0, 2))
+def test_pairing_equals_its_twin_and_gives_each_tap_a_fate(rows, longest, window):
+    rows = [(card, minute * 60_000, *rest) for card, minute, *rest in rows]
+    limits = {"longest_ride_minutes": longest, "void_window_minutes": window}
+    keys, order, columns, is_repeat = in_order(rows)
+    settings = Records.model_construct(**limits)
+    starts, rides, fates = pair(keys, take_all(columns, order), is_repeat, settings)
+    longest_ms, window_ms = longest * 60_000, window * 60_000
     expected = [
         (card, *ride)
         for card, own in groupby(sorted(set(rows)), lambda row: row[0])
         for ride in naive_rides([row[1:] for row in own], longest_ms, window_ms)
     ]
-    assert rides[["key", "time_ms", "stop", "duration_ms", "to_stop"]].tolist() == expected
+    found = (rides[name] for name in ("time_ms", "stop", "duration_ms", "to_stop"))
+    assert list(zip(keys[starts], *found, strict=True)) == expected
     counts, paired = Counter(fates.tolist()), sum(ride[3] >= 0 for ride in expected)
     assert counts[pairing.PAIRED_ENTRY] == counts[pairing.PAIRED_EXIT] == paired
     assert counts[ENTRY] + counts[BOARDING] == len(expected) - paired
+    assert counts[pairing.REPEAT] == len(rows) - len(set(rows))
 
 
 @given(
@@ -145,6 +218,7 @@ def test_counts_of_any_size_come_back_from_a_byte_each(tmp_path_factory, batches
 def test_codes_give_back_their_labels(numbers, base):
     for repeats in (1, 20):  # Many rows of few numbers take the quick way.
         cells = pl.Series([n if n is None else n + base for n in numbers] * repeats, dtype=pl.Int64)
-        codes = np.empty(len(cells), np.uint32)
-        labels = encode_cells(cells, "stop", 5, codes)
-        assert labels.text.gather(codes - 5).to_list() == cells.cast(pl.String).to_list()
+        text = cells.cast(pl.String)
+        for typed in (cells, text, text.cast(pl.Enum(text.drop_nulls().unique()))):
+            codes, ids = encode_cells(typed[1:], "stop")
+            assert ids.labels(codes.astype(np.int32)).to_list() == text[1:].to_list()

@@ -15,10 +15,11 @@ from tapmine.records.day import RideDay, Rides
 from tapmine.store.parts import Draft
 from tapmine_kernels.features import COUNTS, HOURS, count_by_hour, count_features
 from tapmine_kernels.jit import Int64s, Uint32s
-from tapmine_kernels.norms import EACH_RIDE_ALONE, add_excess, file_legs
+from tapmine_kernels.norms import EACH_RIDE_ALONE, add_excess, file_legs, number_cards
 
 MAX_FUNCTIONS = 1000
 LEG_BYTES = 12
+SHELVES, MOST_PAIRS = 256, 1 << 18
 Batches = Callable[[], Iterable[Rides]]
 
 
@@ -123,19 +124,23 @@ class FeatureUnit:
         resources = self.job.resources
         excess_half_ms = np.zeros(day.card_count, np.int64)
         rare = np.zeros(day.card_count * (gap_ms != EACH_RIDE_ALONE), np.uint32)
+        # Few shelves keep their ends in the cache, and few pairs on each keep their tallies there.
+        places = int(place_of.max()) + 1
+        bits = max(0, min(places // SHELVES, MOST_PAIRS // places).bit_length() - 1)
         # No place starts more legs than it has boardings. Too many legs take several passes.
-        room = np.bincount(place_of, boardings, len(place_of)).astype(np.int64)
-        room[0] = 0
+        room = np.bincount(place_of >> bits, boardings * (place_of > 0)).astype(np.int64) + 1
         most_legs = resources.working_bytes // resources.thread_count // 6 // LEG_BYTES
-        passes = np.where(room > 0, (np.cumsum(room) - room) // most_legs, -1)
-        for number in np.unique(passes[passes >= 0]) if "durations" in draft.info["inputs"] else ():
+        passes = (np.cumsum(room) - room) // most_legs
+        for number in np.unique(passes) if "durations" in draft.info["inputs"] else ():
             sizes = room * (passes == number)
-            starts = np.where(sizes > 0, np.cumsum(sizes) - sizes, -1)
+            starts = np.where(sizes > 0, np.cumsum(sizes) - sizes + 1, -1)
             ends, legs = starts.copy(), np.empty((sizes.sum() + 1, 3), np.uint32)
             for rides in batches():
                 journey = (rides.board_ms, rides.duration_ms, rides.board_stop, rides.alight_stop)
-                file_legs(rides.offsets, *journey, place_of, gap_ms, rides.first_card, ends, legs)
-            add_excess(legs, starts, ends, self.job.features.norm_min_rides, excess_half_ms, rare)
+                card_of = number_cards(rides.offsets, rides.first_card)
+                file_legs(card_of, *journey, place_of, gap_ms, bits, ends, legs)
+            fewest = min(self.job.features.norm_min_rides, len(legs))
+            add_excess(legs, starts, ends, places << bits, fewest, excess_half_ms, rare)
         for first in range(0, day.card_count, resources.batch_rows):
             draft.append(
                 name, excess_half_ms[first : first + resources.batch_rows] / 2000, np.float32

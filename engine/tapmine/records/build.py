@@ -158,7 +158,9 @@ class _Builder:
     ) -> tuple[Uint64s, Uint32s]:
         taps = take_all(records, order)
         starts, rides, fates = pair(keys, taps, is_repeat, self.order.job.records)
-        cards, offsets = self._store_spares(keys, np.arange(len(keys), dtype=np.uint32), taps, fates)
+        cards, offsets = self._store_spares(
+            keys, np.arange(len(keys), dtype=np.uint32), taps, fates
+        )
         if same_as_previous(rides["time_ms"]).any():
             ride_order = np.arange(len(starts), dtype=np.uint32)
             sort_within_cards(take(keys, starts), ride_order, rides, RIDE_CONTENT)

@@ -30,7 +30,9 @@ class Gatherer:
         shard_rows: int,
     ) -> None:
         self._slices = slices
-        self._starts = np.array([piece.starts for piece in slices], np.int64).reshape(-1, BUCKETS + 1)
+        self._starts = np.array([piece.starts for piece in slices], np.int64).reshape(
+            -1, BUCKETS + 1
+        )
         self._source_numbers = {name: number for number, name in enumerate(source_ids)}
         self.shards = list(self._shards(shard_rows))
         found = {"key", "time_ms", *(name for piece in slices for name in piece.fields)}
@@ -71,7 +73,7 @@ class Gatherer:
         starts += (ends - starts[:, -1])[:, None]
         spans = [slice(*edges) for edges in starts[:, [0, -1]].tolist()]
         size = int(ends[-1]) if spans else 0
-        columns = {name: np.empty(size, self._type(name)) for name in self.fields}
+        columns: Columns = {name: np.empty(size, self._type(name)) for name in self.fields}
         if len(self._source_numbers) > 1:
             columns["source"] = np.empty(size, np.min_scalar_type(len(self._source_numbers)))
         for piece, span in zip(self._slices, spans, strict=True):

@@ -145,7 +145,9 @@ class _Piece:
                     self.show(garbled, "unreadable exit", role)
             given = durations.as_stored(duration_ms, is_absent)
             stored = given if stored is None else np.where(is_absent, stored, given)
-        return offset_ms, np.full(len(self.is_kept), NO_EXIT, np.int32) if stored is None else stored
+        return offset_ms, np.full(
+            len(self.is_kept), NO_EXIT, np.int32
+        ) if stored is None else stored
 
     def hops(self) -> Uint8s:
         stops = parse_numbers(self.frame["stops"], self.where("stops")).fill_null(-1)

@@ -72,7 +72,9 @@ class StoredSlice:
         if name == "key":
             first, end = self._cards[[first_bucket, end_bucket]].tolist()
             offsets = self.day.part.column(f"{self.prefix}first_row", first, end + 1)
-            return np.repeat(self.day.part.column(f"{self.prefix}key", first, end), np.diff(offsets))
+            return np.repeat(
+                self.day.part.column(f"{self.prefix}key", first, end), np.diff(offsets)
+            )
         first, end = self._rows[[first_bucket, end_bucket]].tolist()
         dtype = code_type(self.day.label_count(KINDS[name])) if name in KINDS else TYPES[name]
         return self.day.column(self.prefix + name, first, end, dtype)

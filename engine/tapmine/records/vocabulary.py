@@ -72,7 +72,7 @@ def encode_cells(cells: pl.Series, where: str) -> tuple[NDArray[Any], Ids]:
 def _counted_from(low: int, cells: pl.Series, count: int) -> NDArray[Any]:
     """Return 0 for null, 1 for `low`, and so on. The arithmetic wraps, and only low bits count."""
     values, is_given = raw_numbers(cells)
-    codes = values.astype(code_type(count + 1))
+    codes: NDArray[Any] = values.astype(code_type(count + 1))
     codes -= (low - 1) % (1 << 8 * codes.itemsize)
     if is_given is not None:
         codes *= is_given

@@ -10,9 +10,9 @@ from tapmine.casework.encoding import MAX_CATEGORIES, Column, categories, figure
 from tapmine.casework.prose import with_traits_from_prose
 from tapmine.casework.quantities import QUANTITIES
 from tapmine.casework.synonyms import Synonyms, plain
-from tapmine.errors import InputError, suggest
+from tapmine.detect.columns import named_column
+from tapmine.errors import InputError
 from tapmine.tables.numbers import is_empty, parse_numbers
-from tapmine.tables.read import find_column
 
 LEAST_TRAITS = 3
 LEAST_NUMERIC_SHARE = 0.8
@@ -33,9 +33,7 @@ def read_columns(
     table: pl.DataFrame, named: Sequence[str], synonyms: Synonyms, where: str
 ) -> Reading:
     """Read the `named` columns, or else every one that describes the rows."""
-    names = [find_column(name, table.columns, where) or name for name in named] or table.columns
-    for name in sorted(set(names) - set(table.columns)):
-        raise InputError(f"{where}: no column {name!r}. {suggest(name, table.columns)}")
+    names = [named_column(table, name, where)[0].name for name in named] or table.columns
     table = with_traits_from_prose(
         pl.DataFrame([table[name] for name in dict.fromkeys(names)]), synonyms
     )

@@ -5,6 +5,8 @@ import polars as pl
 
 from tapmine.casework.groups_pairs import PAIR, ROUTINE_A_DAY, find_pairs, gather_evidence
 from tapmine.database.stage import Context, Stage
+from tapmine.detect.keys import is_among
+from tapmine.detect.ranker import card_labels
 
 LINK_SCHEMA = pl.Schema(
     {
@@ -27,10 +29,9 @@ LONGEST_VISIT_DAYS = 7
 
 
 def build(context: Context) -> None:
-    labels = context.inputs.labels
-    cleared = labels.group_by("card_key").agg(pl.col("is_thief").any()).filter(~pl.col("is_thief"))
+    cleared = card_labels(context.inputs.labels).filter(~pl.col("is_thief"))
     barred = np.union1d(cleared["card_key"].to_numpy(), context.results.placeholders)
-    seeds = _seeds(context).filter(~pl.col("card_key").is_in(pl.Series(barred).implode()))
+    seeds = _seeds(context).filter(~is_among(barred))
     links = pl.DataFrame(schema=LINK_SCHEMA)
     if obstacle := _obstacle(context):
         context.warnings.append(f"Groups cannot tell who rode together: {obstacle}.")

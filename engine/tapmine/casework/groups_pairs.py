@@ -7,11 +7,12 @@ import numpy as np
 import polars as pl
 
 from tapmine.database.stage import Context
+from tapmine.detect.keys import is_among
 from tapmine.features.day import Day
 from tapmine.records.clock import local_times
-from tapmine.records.day import LABEL_KINDS
 from tapmine.store.digests import code_digest, digest
 from tapmine_kernels import companions as kernels
+from tapmine_kernels.features import HOUR_MS
 from tapmine_kernels.jit import Bools, Int64s, Structs, Uint64s
 from tapmine_kernels.records import DAY_MS
 
@@ -23,7 +24,7 @@ SAMPLE_RIDES, MOST_VEHICLE_RIDES = 2**17, 5000
 MOST_PARTNERS = 12  # Of one seed.
 PAIRS_AT_ONCE = 4000
 ROUTINE_A_DAY = 4  # There and back, with a change each way. Routine explains no more.
-HOP_MS, HOUR_MS = 45 * 60_000, 3_600_000
+HOP_MS = 45 * 60_000
 EXAMPLES = 3
 
 
@@ -88,9 +89,7 @@ def _meetings(context: Context, seeds: Uint64s) -> pl.DataFrame:
         if previous and "meetings" in previous.table_names
         else NO_MEETINGS
     )
-    kept = earlier.filter(
-        pl.col("day").is_in(names), pl.col("card_key").is_in(pl.Series(seeds).implode())
-    )
+    kept = earlier.filter(pl.col("day").is_in(names), is_among(seeds))
 
     def meet(task: tuple[Day, str]) -> pl.DataFrame:
         day, name = task
@@ -110,9 +109,8 @@ def find_pairs(context: Context, seeds: Uint64s, barred: Uint64s) -> pl.DataFram
     context.out.write_table("meetings", meetings)
     is_own = pl.col("card_key") == pl.col("other_card_key")
     crowds = meetings.filter(is_own).group_by("card_key").agg(crowd=pl.col("met").sum() / BILLION)
-    is_barred = pl.col("other_card_key").is_in(pl.Series(barred).implode())
     return (
-        meetings.filter(~is_own, ~is_barred)
+        meetings.filter(~is_own, ~is_among(barred, "other_card_key"))
         .group_by(PAIR)
         .agg(pl.col("met").sum())
         # The exact count may add days with one meeting.
@@ -124,7 +122,7 @@ def find_pairs(context: Context, seeds: Uint64s, barred: Uint64s) -> pl.DataFram
 
 
 def _label_keys(day: Day, kind: str) -> Int64s:
-    first = sum(map(day.label_count, LABEL_KINDS[: LABEL_KINDS.index(kind)]))
+    first = day.first_label(kind)
     return day.part.column("label_key", first, first + day.label_count(kind)).view(np.int64)
 
 

@@ -8,7 +8,9 @@ import polars as pl
 from tapmine.casework import matches_odds as odds
 from tapmine.casework.scenes import Scenes, checkable, find_cards, journeys
 from tapmine.database.stage import Context, Stage, daily_part, ensure_daily
+from tapmine.detect.keys import is_among
 from tapmine.features.day import Day
+from tapmine_kernels.features import HOUR_MS
 from tapmine_kernels.jit import Float64s, Int64s
 from tapmine_kernels.presence import USUAL_ERROR_MS, fit_pairs
 
@@ -23,7 +25,7 @@ PRESENT_SCHEMA = pl.Schema(
 CROWD_COLUMNS = ("crowd", "crowd_fit", "crowd_weight", "day_rides", "day_weight")
 # The days of a series' other thefts say little of routine: an offender is there on those, too.
 THEFT_DAY_WEIGHT = 0.05
-HAUNT_MS = 10 * 3_600_000  # Either side of a report: how far to look for a taste for its place.
+HAUNT_MS = 10 * HOUR_MS  # Either side of a report: how far to look for a taste for its place.
 
 
 def build(context: Context) -> None:
@@ -81,7 +83,7 @@ def _reports(context: Context) -> pl.DataFrame:
     blur_ms = 0 if records.has_fine_times else round(records.time_resolution * 1000)
     is_placed = pl.col("unchecked").is_null()
     is_sure = pl.col("given") | (pl.len().over("series") == 1)
-    is_shared = pl.col("card_key").is_in(pl.Series(context.results.placeholders).implode())
+    is_shared = is_among(context.results.placeholders)
     return (
         checkable(incidents, context.results.days, context.inputs.network, blur_ms)
         .with_row_index("order")
@@ -118,7 +120,7 @@ def _crowds(
         present.append(
             pl.DataFrame(columns | {"report": reports[columns["report"]]}, PRESENT_SCHEMA)
         )
-    is_shared = pl.col("card_key").is_in(pl.Series(context.results.placeholders).implode())
+    is_shared = is_among(context.results.placeholders)
     table = pl.DataFrame(dict(zip(CROWD_COLUMNS, crowds.T, strict=True)))
     # Else, where nobody was there, whoever came nearest would count as if they had been.
     table = table.with_columns(pl.col("crowd_fit").clip(odds.SLIGHT_FIT))

@@ -3,7 +3,8 @@
 import numpy as np
 import polars as pl
 
-from tapmine.casework.clusters import by_size, divide_map, map_side
+from tapmine.casework.clusters import by_size, map_side
+from tapmine.casework.division import divide_map
 from tapmine.casework.kohonen import shuffled_by_content, train_map
 from tapmine.database.places import SMALLEST_SHOWN_COUNT
 from tapmine.database.stage import Context, Stage

@@ -1,8 +1,7 @@
-"""A table of sightings in; each one's probability, and a map of the person, out."""
+"""A table of sightings in; each one's probability, and where to search, out."""
 
 import datetime as dt
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -11,7 +10,6 @@ from tapmine.casework.sightings import Trail, weigh_sightings, whereabouts
 from tapmine.errors import InputError
 from tapmine.network.geography import DEGREE_M, in_space
 from tapmine.tables.numbers import is_empty, parse_numbers, require_numbers
-from tapmine.tables.pictures import drawing
 from tapmine.tables.read import find_column
 from tapmine.tables.times import parse_times
 from tapmine_kernels.jit import Float64s
@@ -28,7 +26,6 @@ GRADES = {"high": 0.8, "medium": 0.5, "low": 0.2, "unknown": UNSTATED} | dict(
     zip("abcdef", (0.9, 0.75, 0.55, 0.3, 0.1, UNSTATED), strict=True)
 )
 GRID_STEPS = 121
-LIKELY_SHARES = (0.9, 0.5)
 
 
 def read_sightings(table: pl.DataFrame, where: str, time_format: str | None) -> pl.DataFrame:
@@ -127,33 +124,3 @@ def _radius_m(trail: Trail, points_m: Float64s, reach_m: Float64s, centre: int) 
     is_likely = trail.is_last >= 0.02 * trail.is_last[centre]
     apart_m = np.linalg.norm(points_m - points_m[centre], axis=1)
     return float(min((apart_m + 3 * trail.spread_m(reach_m))[is_likely].max(), 3e6))
-
-
-def plot_search(found: Search, path: Path) -> None:
-    lat, lon = found.likeliest
-    km = DEGREE_M / 1000
-
-    def east_km(lons: Float64s) -> Float64s:
-        return np.asarray(((lons - lon + 180) % 360 - 180) * np.cos(np.radians(lat)) * km)
-
-    seen = found.sightings.with_columns(
-        x=east_km(found.sightings["lon"].to_numpy()), y=(pl.col("lat") - lat) * km
-    )
-    trail, seen = seen.filter(pl.col("probability") > 0.5), seen.sort("probability")
-    grid = east_km(found.lons), (found.lats - lat) * km
-    levels = np.unique([*map(found.least_chance, LIKELY_SHARES), found.chances.max() * 1.01])
-    with drawing(path, 12, 6) as figure:
-        whole, near = figure.subplots(1, 2)
-        for axes in (whole, near):
-            axes.contourf(*grid, found.chances, levels, colors=["#fdd9a0", "#f39b3d"])
-            axes.plot(trail["x"], trail["y"], color="#08519c", linewidth=0.7, label="Likely trail")
-            style = {"cmap": "Blues", "vmin": 0, "vmax": 1, "edgecolors": "#777", "linewidths": 0.4}
-            dots = axes.scatter(seen["x"], seen["y"], 20, seen["probability"], zorder=3, **style)
-            axes.plot(0, 0, "k+", markersize=14, zorder=4, label="Likeliest place")
-            axes.set(xlabel="km east", ylabel="km north", aspect="equal")
-        whole.set(title="All sightings", adjustable="datalim")
-        near.set(xlim=grid[0][[0, -1]], ylim=grid[1][[0, -1]])
-        near.set_title("Where to look: 50% (dark) and 90% (light)")
-        near.legend()
-        figure.colorbar(dots, ax=near, shrink=0.7, label="Probability that a sighting is true")
-        figure.suptitle(found.outlook)

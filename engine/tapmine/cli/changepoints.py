@@ -56,10 +56,11 @@ def changepoints(
     import numpy as np
     import polars as pl
 
+    from tapmine.detect.columns import named_column
     from tapmine.monitor.models import Model
     from tapmine.monitor.plot import plot_charts
     from tapmine.monitor.series import chart, describe
-    from tapmine.monitor.table import arrange, column, in_table_order
+    from tapmine.monitor.table import arrange, in_table_order
     from tapmine.tables.pictures import check_picture
     from tapmine.tables.read import read_table
     from tapmine.tables.write import check_output, with_results, write_table
@@ -76,7 +77,7 @@ def changepoints(
     charted = chart(arranged.series, model, threshold, period, false_alarm_every)
 
     def labels(names: list[str]) -> pl.Series:
-        cells = [column(rows, name, where)[0].cast(pl.String).fill_null("") for name in names]
+        cells = [named_column(rows, name, where)[0].cast(pl.String).fill_null("") for name in names]
         blank = pl.repeat("", rows.height, eager=True)
         return pl.select(pl.concat_str(cells or blank, separator=", ")).to_series()
 

@@ -45,10 +45,12 @@ def outliers(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Write TABLE's rows with a `score` (higher is odder) and an `outlier` flag."""
+    import polars as pl
     from pydantic import ValidationError
 
+    from tapmine.detect.columns import named_column, read_values
     from tapmine.detect.outliers.plot import MOST_COLUMNS, parse_bins, plot_columns
-    from tapmine.detect.outliers.table import find_outliers, read_values
+    from tapmine.detect.outliers.table import find_outliers
     from tapmine.job.load import describe_faults
     from tapmine.job.outliers import Outliers
     from tapmine.job.resources import Resources
@@ -76,7 +78,9 @@ def outliers(
         raise InputError(f"--plot draws up to {MOST_COLUMNS} columns. Name fewer.")
 
     rows = read_table(table, names, encoding)
-    values = read_values(rows, (columns,) if columns in rows.columns else names, str(table))
+    names = (columns,) if columns in rows.columns else names  # A name may hold a comma.
+    tested = (named_column(rows, name, str(table)) for name in names)
+    values = pl.DataFrame({cells.name: read_values(cells, place) for cells, place in tested})
     findings = find_outliers(values, settings, seed, Resources().thread_count)
     if plot:
         plot_columns(findings, settings, edges, plot)

@@ -30,7 +30,8 @@ def sightings(
     """Weigh conflicting sightings of one person: `time`, `lat`, `lon`, optional `reliability`."""
     import polars as pl
 
-    from tapmine.casework.sighting_table import NAMES, plot_search, read_sightings, search
+    from tapmine.casework.search_picture import plot_search
+    from tapmine.casework.sighting_table import NAMES, read_sightings, search
     from tapmine.tables.pictures import check_picture
     from tapmine.tables.read import read_table
     from tapmine.tables.write import check_output, with_results, write_table

@@ -5,7 +5,7 @@ busy day, with `score`); `info` has the `sample_share` and the city's `cards`. `
 the rest.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import numpy as np
 import polars as pl
@@ -13,6 +13,8 @@ import polars as pl
 from tapmine.database.stage import Context, Stage
 from tapmine.detect.cleared import changed_since_review
 from tapmine.detect.evidence import stored_evidence
+from tapmine.detect.highest import highest
+from tapmine.detect.keys import is_among
 from tapmine.detect.population import plain_profiles, quantiles, sample_keys
 from tapmine.detect.profiles import profiles_between, profiles_of
 from tapmine.detect.ranker import card_labels, fit
@@ -24,27 +26,10 @@ from tapmine_kernels.jit import Uint64s
 SHOWN_CARDS, TAUGHT_CARDS = 10_000, 100_000
 REASONED_ROWS = 1 << 17
 VERDICTS = {True: "confirmed", False: "cleared"}
-NO_SCORES = pl.DataFrame(schema={"card_key": pl.UInt64, "score": pl.Float64})
 
 
 def _without(table: pl.DataFrame, keys: Uint64s) -> pl.DataFrame:
-    return table.filter(~pl.col("card_key").is_in(pl.Series(keys).implode()))
-
-
-def _highest(scored: Iterable[pl.DataFrame], barred: Uint64s, top: int) -> pl.DataFrame:
-    """Return the `top` rows in order, holding little more than that many at a time."""
-
-    def best(tables: list[pl.DataFrame]) -> pl.DataFrame:
-        every = pl.concat(tables, how="diagonal")
-        return every.sort("score", "card_key", descending=[True, False]).head(min(top, len(every)))
-
-    held, lowest = [NO_SCORES], -np.inf
-    for table in scored:
-        held.append(_without(table.filter(pl.col("score") >= lowest), barred))
-        if sum(map(len, held)) > 2 * top:
-            held = [best(held)]
-            lowest = held[0]["score"][-1]
-    return best(held)
+    return table.filter(~is_among(keys))
 
 
 def _learn(context: Context, labels: pl.DataFrame) -> Scoring:
@@ -81,8 +66,8 @@ def _rank_by_default(context: Context, scoring: Scoring, barred: Uint64s) -> pl.
     # Few card-days are busy, and all are narrow.
     ranges = key_ranges(days, 3 * context.job.resources.batch_rows)
 
-    def highest(score: Callable[[tuple[int, int]], pl.DataFrame], count: int) -> pl.DataFrame:
-        return _highest(context.threads.map(score, ranges), barred, count)
+    def best(score: Callable[[tuple[int, int]], pl.DataFrame], count: int) -> pl.DataFrame:
+        return highest((_without(t, barred) for t in context.threads.map(score, ranges)), count)
 
     def score_busy(keys: tuple[int, int]) -> pl.DataFrame:
         profiles = profiles_between(scoring.evidence, keys)
@@ -93,13 +78,13 @@ def _rank_by_default(context: Context, scoring: Scoring, barred: Uint64s) -> pl.
         others = plain.filter(pl.col("most_rides") < context.job.detect.busy_rides)
         return others.select("card_key", "score")
 
-    busy = highest(score_busy, top)
+    busy = best(score_busy, top)
     if days and busy.is_empty():
         context.notes.append(
             f"No card to list has a day of {context.job.detect.busy_rides} or more rides "
             "(detect.busy_rides), so the order says little."
         )
-    return busy if len(busy) == top else pl.concat([busy, highest(score_others, top - len(busy))])
+    return busy if len(busy) == top else pl.concat([busy, best(score_others, top - len(busy))])
 
 
 def _alarms(context: Context) -> pl.DataFrame:
@@ -124,7 +109,7 @@ def build(context: Context) -> None:
     if job.detect.method == "paper":
         from tapmine.detect.paper import rank
 
-        leads = _highest([rank(context, job.leads.top + len(barred))], barred, job.leads.top)
+        leads = rank(context, barred)
     else:
         leads = _rank_by_default(context, scoring, barred)
 

@@ -7,11 +7,12 @@ import polars as pl
 
 from tapmine.database.stage import Context
 from tapmine.detect.card_days import Span, feature_of
+from tapmine.detect.highest import NO_SCORES, highest
+from tapmine.detect.keys import is_among
 from tapmine.detect.two_step import TwoStep, pool_days, pool_size, thieves_days
 from tapmine.job.schema import Job
 from tapmine_kernels.jit import Float32s, Uint64s
 
-SCORE_SCHEMA = pl.Schema({"card_key": pl.UInt64, "score": pl.Float64})
 # Cards with no evidence go by their busiest day, below every card that has some.
 TIE_BREAK = 1e-9
 REASONS_A_LEAD = 3
@@ -34,12 +35,12 @@ WORDS = {
 }
 
 
-def rank(context: Context, count: int) -> pl.DataFrame:
-    """Return the `count` highest cards, highest first: `card_key`, `score` and `reasons`."""
+def rank(context: Context, barred: Uint64s) -> pl.DataFrame:
+    """Return the leads, highest first: `card_key`, `score` and `reasons`."""
     job, labels, span = context.job, context.inputs.labels, Span(context.results, context.window)
     others = _other_days(span, labels, job)
     if not len(others):
-        return pl.DataFrame(schema={**SCORE_SCHEMA, "reasons": pl.String})
+        return pl.DataFrame(schema={**NO_SCORES.schema, "reasons": pl.String})
     thieves = thieves_days(Span(context.results, context.results.days), labels, job.paper, job.seed)
     model = TwoStep.fit(span.columns, others, thieves.rows, job.paper, job.seed)
     context.notes.append(
@@ -51,9 +52,6 @@ def rank(context: Context, count: int) -> pl.DataFrame:
     others.sort(axis=0)  # From here on they only say what is usual.
     pooled_days = min(job.paper.pooled_days, len(span.days))
 
-    def highest(scores: pl.DataFrame) -> pl.DataFrame:
-        return scores.top_k(count, by=["score", "card_key"], reverse=[False, True])
-
     def score(keys: tuple[int, int]) -> tuple[pl.DataFrame, int]:
         found = span.between(keys)
         cards, firsts = np.unique(found.keys, return_index=True)
@@ -61,18 +59,19 @@ def rank(context: Context, count: int) -> pl.DataFrame:
         scores += TIE_BREAK * np.maximum.reduceat(
             found.rows[:, span.columns.index("rides")], firsts
         )
-        return highest(pl.DataFrame([cards, scores], SCORE_SCHEMA, orient="col")), len(found)
+        table = pl.DataFrame([cards, scores], NO_SCORES.schema, orient="col")
+        return table.filter(~is_among(barred)), len(found)
 
-    leads = pl.DataFrame(schema=SCORE_SCHEMA)
-    with context.log.task(
-        "leads", sum(day.card_count for day in span.days), "card-days"
-    ) as advance:
-        for scores, days in context.threads.map(score, span.ranges(job.resources)):
-            leads = highest(pl.concat([leads, scores]))
-            advance(days, days)
+    def scored() -> Iterator[pl.DataFrame]:
+        total = sum(day.card_count for day in span.days)
+        with context.log.task("leads", total, "card-days") as advance:
+            for table, days in context.threads.map(score, span.ranges(job.resources)):
+                advance(days, days)
+                yield table
+
+    leads = highest(scored(), job.leads.top).sort("card_key")
     context.out.info["paper_model"] = model.to_data()
 
-    leads = leads.sort("card_key")
     batch = job.resources.batch_rows // (10 * len(span.days)) + 1
     reasons: list[str] = []
     for some in leads.iter_slices(batch):
@@ -96,15 +95,15 @@ def _reasons(span: Span, model: TwoStep, cards: Uint64s, usual: Float32s) -> Ite
     found = span.of(cards)
     evidence, (_, firsts) = model.evidence(found.rows), np.unique(found.keys, return_index=True)
     odd_days, days = np.add.reduceat(evidence > 0, firsts), np.diff(firsts, append=len(found))
-    highest = found[np.lexsort((-evidence, found.keys))[firsts]]
-    losses = model.contributions(highest.rows, usual[:, usual.shape[1] // 2])
-    values = dict(zip(span.columns, highest.rows.T, strict=True))
+    worst = found[np.lexsort((-evidence, found.keys))[firsts]]
+    losses = model.contributions(worst.rows, usual[:, usual.shape[1] // 2])
+    values = dict(zip(span.columns, worst.rows.T, strict=True))
     shares = {
         name: np.searchsorted(others, values[name]) / len(others)
         for name, others in zip(span.columns, usual, strict=True)
         if feature_of(name) in WORDS
     }
-    for card, day in enumerate(highest.days):
+    for card, day in enumerate(worst.days):
         if not odd_days[card]:
             yield "No day stood out, and it only fills the list"
             continue

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
+from tapmine.detect.keys import is_among
 from tapmine.detect.model import UNTAUGHT, Lesson, Model
 from tapmine.detect.signs import SIGNS
 from tapmine_kernels.jit import Float64s, Int64s, Uint64s
@@ -50,9 +51,8 @@ class Ranker:
 
     def judges(self, profiles: pl.DataFrame) -> Int64s:
         """Return which of `models` scores each card."""
-        keys = profiles["card_key"]
-        is_labelled = keys.is_in(pl.Series(self.labelled).implode()).to_numpy()
-        return np.where(is_labelled, fold_of(keys.to_numpy()), FOLDS)
+        is_labelled = profiles.select(is_among(self.labelled)).to_series().to_numpy()
+        return np.where(is_labelled, fold_of(profiles["card_key"].to_numpy()), FOLDS)
 
     def score(self, profiles: pl.DataFrame) -> Float64s:
         scores, judges = self.models[FOLDS].score(profiles), self.judges(profiles)

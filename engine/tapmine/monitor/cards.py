@@ -31,7 +31,6 @@ SCHEMA = pl.Schema(
         "threshold": pl.Float32,
     }
 )
-LAST_KEY = 2**64 - 1
 SAMPLE_CARDS = 20_000
 CARDS_PER_FALSE_ALARM, MOST_FALSE_ALARMS = 5000, 200
 USUAL_LEVEL = 12

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from tapmine.database.results import Results
 from tapmine.database.stage import Context
 from tapmine.features.day import Day
 from tapmine.store.digests import code_digest, digest
@@ -10,16 +11,20 @@ from tapmine.store.parts import Part
 
 @dataclass(frozen=True)
 class Carry:
-    days: list[Day]  # Without any stray day after the data's last.
+    days: list[Day]
     done: int  # The first days, whose outcome `previous` holds.
     settled: int  # The first days, whose outcome this run must leave for the next.
     previous: Part | None
 
 
+def days_so_far(results: Results) -> list[Day]:
+    """Leave out any stray day after the data's last."""
+    return [day for day in results.days if day.number <= results.catalog["last_day"]]
+
+
 def carry_on(context: Context, settings: object) -> Carry:
     """The last day is never settled, because the next night's file often adds to it."""
-    results, previous = context.results, context.previous
-    days = [day for day in results.days if day.number <= results.catalog["last_day"]]
+    days, previous = days_so_far(context.results), context.previous
 
     def seal(count: int) -> str:
         return digest([day.features.name for day in days[:count]], settings, code_digest())

@@ -1,13 +1,14 @@
 """The `changes` stage: alarms on cards."""
 
 from bisect import bisect_left, bisect_right
-from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
 from tapmine.database.stage import Context, Stage
-from tapmine.monitor.cards import LAST_KEY, SCHEMA, learn_norms, sample_bounds, watch_cards
+from tapmine.detect.keys import ALL_KEYS, is_among
+from tapmine.features.history import key_ranges
+from tapmine.monitor.cards import SCHEMA, learn_norms, sample_bounds, watch_cards
 from tapmine.monitor.carry import carry_on
 from tapmine.store.parts import Part
 from tapmine_kernels.habits import FIRST_DAYS, WORDS
@@ -29,7 +30,7 @@ def build(context: Context) -> None:
     budget, resources = context.job.monitor.card_false_alarms_per_day, context.job.resources
     carry = carry_on(context, budget)
     days, previous, kept = carry.days[carry.done :], carry.previous, carry.settled - carry.done
-    bounds = sample_bounds(days, previous.info["bound"] if previous else LAST_KEY)
+    bounds = sample_bounds(days, previous.info["bound"] if previous else ALL_KEYS[1])
     context.out.info["bound"] = bounds[kept]
     norms = learn_norms(days, bounds[1:], _known(previous, 0, bounds[0]), budget)
 
@@ -38,7 +39,7 @@ def build(context: Context) -> None:
         max(sizes, default=0) // CARDS_AT_A_TIME,
         sum(sizes[-90:]) * BYTES_PER_CARD_DAY * resources.thread_count // resources.working_bytes,
     )
-    ranges = [(low, end - 1) for low, end in pairwise(2**64 * i // count for i in range(count + 1))]
+    ranges = key_ranges(carry.days, sum(sizes) // count + 1)
 
     def watch(keys: tuple[int, int]) -> tuple[Uint64s, pl.DataFrame]:
         return watch_cards(days, norms, keys, _known(previous, *keys), kept)
@@ -50,8 +51,7 @@ def build(context: Context) -> None:
     changes = pl.concat(found).sort("day", -pl.col("statistic"), "card_key")
     unsettled = [day.date for day in carry.days[carry.settled :]]
     context.out.write_table("settled_changes", changes.filter(~pl.col("day").is_in(unsettled)))
-    placeholders = pl.Series(context.results.placeholders).implode()
-    changes = changes.filter(~pl.col("card_key").is_in(placeholders))
+    changes = changes.filter(~is_among(context.results.placeholders))
     context.publish("changes", changes)
     if len(carry.days) <= FIRST_DAYS:
         context.notes.append(f"Changes in cards need at least {FIRST_DAYS + 1} days of records.")

@@ -11,8 +11,7 @@ from tapmine.monitor.alarms import Alarm
 from tapmine.monitor.crowds import Scan
 from tapmine.monitor.traffic import Traffic, regions_of
 from tapmine.network.model import Network
-from tapmine_kernels.features import HOURS
-from tapmine_kernels.flows import HOUR_MS
+from tapmine_kernels.features import HOUR_MS, HOURS
 from tapmine_kernels.records import DAY_MS
 
 KINDS = ("volcano", "black_hole")  # By side.

@@ -9,6 +9,7 @@ from tapmine.database.incidents import instants
 from tapmine.database.stage import Context, Stage
 from tapmine.features.day import Day
 from tapmine.monitor.alarms import Alarm, alarm_table, for_users
+from tapmine.monitor.carry import days_so_far
 from tapmine.monitor.counts import FIRST_DAYS, watch_counts
 from tapmine.monitor.traffic import regions_of
 from tapmine.records.clock import clock_ms
@@ -111,7 +112,7 @@ def _suspect_alarms(context: Context, records: Sequence[Day], leads: pl.LazyFram
 
 def build(context: Context) -> None:
     results = context.results
-    records = [day for day in results.days if day.number <= results.catalog["last_day"]]
+    records = days_so_far(results)
     gatherings, leads = results.table("gatherings"), results.table("leads")
     assert gatherings is not None
     found = [gatherings.collect()]

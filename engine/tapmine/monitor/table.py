@@ -5,12 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from tapmine.detect.outliers.table import read_values
-from tapmine.errors import InputError, suggest
+from tapmine.detect.columns import named_column, read_values
+from tapmine.errors import InputError
 from tapmine.monitor.series import Charted, Series
 from tapmine.tables.ids import id_labels
 from tapmine.tables.numbers import is_empty, parse_numbers
-from tapmine.tables.read import find_column
 from tapmine.tables.times import parse_times
 
 YES_NO = {"true": "1", "false": "0", "yes": "1", "no": "0"}
@@ -23,19 +22,12 @@ class Arranged:
     series: Series
 
 
-def column(table: pl.DataFrame, name: str, where: str) -> tuple[pl.Series, str]:
-    found = find_column(name, table.columns, where)
-    if found is None:
-        raise InputError(f"{where}: no column {name!r}. {suggest(name, table.columns)}")
-    return table[found], f"{where}, column {found!r}"
-
-
 def _values(table: pl.DataFrame, name: str, family: str | None, where: str) -> pl.Series:
-    cells, place = column(table, name, where)
+    cells, place = named_column(table, name, where)
     if cells.dtype == pl.String:
         words = cells.str.strip_chars().str.to_lowercase()
         cells = words.replace_strict(YES_NO, default=cells)
-    values = read_values(cells.to_frame(), (cells.name,), where).to_series()
+    values = read_values(cells, place)
     if family in FAMILY_NEEDS:
         misfits = (values < 0) | (values % 1 != 0) | ((values > 1) & (family == "bernoulli"))
         if len(bad := misfits.arg_true()):
@@ -81,7 +73,7 @@ def arrange(
     rows = _values(table, value, family, where).to_frame("value").with_row_index("row")
     rows = rows.with_columns(time=pl.col("row") + 1, group=pl.lit(0, pl.Int64))
     if time:
-        cells, place = column(table, time, where)
+        cells, place = named_column(table, time, where)
         rows = rows.with_columns(time=_times(cells, place, time_format))
         if len(bad := (rows["time"].is_null() & rows["value"].is_not_null()).arg_true()):
             found = "an empty cell" if is_empty(cells)[bad[0]] else f"{cells[bad[0]]!r:.40}"
@@ -90,7 +82,7 @@ def arrange(
                 "give --time-format, or leave out --time to take the rows as they come."
             )
     for name in by:
-        cells, place = column(table, name, where)
+        cells, place = named_column(table, name, where)
         labels = cells if cells.dtype.is_temporal() else id_labels(cells, place)
         within = labels.rank("dense").fill_null(0).cast(pl.Int64)
         group = pl.col("group") * (table.height + 1) + within

@@ -11,8 +11,8 @@ from tapmine.features.day import Day
 from tapmine.records.clock import local_times
 from tapmine.store.parts import Draft, Part
 from tapmine.tables.ids import read_ids
-from tapmine_kernels.features import HOURS
-from tapmine_kernels.flows import HOUR_MS, count_flows, file_destinations
+from tapmine_kernels.features import HOUR_MS, HOURS
+from tapmine_kernels.flows import count_flows, file_destinations
 from tapmine_kernels.jit import Int64s, Uint32s
 from tapmine_kernels.records import DAY_MS
 

@@ -5,6 +5,7 @@ import polars as pl
 
 from tapmine.database.stage import Context, Stage
 from tapmine.detect.card_days import Span, feature_of
+from tapmine.detect.highest import highest
 from tapmine.detect.outliers import fit_detector
 from tapmine.detect.outliers.table import heavy_tails
 from tapmine.errors import InputError, suggest
@@ -24,7 +25,7 @@ def build(context: Context) -> None:
     span = Span(context.results, context.window, settings.columns)
     schema = {name: FEATURE_SCHEMA[name] for name in ("card_key", "day", *span.columns)}
     table = empty = pl.DataFrame(schema={**schema, "score": pl.Float64})
-    count = 0
+    counts = []
     sample = span.some(FIT_VALUES // max(4, len(span.columns)), job.seed)
     if len(sample):
         rows = sample.rows.astype(np.float64)
@@ -37,19 +38,16 @@ def build(context: Context) -> None:
                 return empty
             scores, is_outlier = detector.judge(found.rows.astype(np.float64), 1)
             found = found[is_outlier]
+            counts.append(len(found))
             columns = [found.keys, found.days, *found.rows.T, scores[is_outlier]]
             return pl.DataFrame(columns, empty.columns, orient="col").cast(empty.schema)
 
-        for more in context.threads.map(flagged, span.ranges(job.resources)):
-            count, table = count + more.height, pl.concat([table, more])
-            table = _highest(table, settings.top) if table.height > 2 * settings.top else table
-    context.publish("outliers", _highest(table, settings.top))
+        blocks = context.threads.map(flagged, span.ranges(job.resources))
+        table = highest(blocks, settings.top, empty)
+    context.publish("outliers", table)
+    count = sum(counts)
     kept = f", of which the highest {settings.top:,} are kept" * (count > settings.top)
     context.notes.append(f"Outliers by {settings.method}: {count:,} card-days{kept}.")
-
-
-def _highest(table: pl.DataFrame, count: int) -> pl.DataFrame:
-    return table.sort("score", "card_key", "day", descending=[True, False, False]).head(count)
 
 
 STAGE = Stage(

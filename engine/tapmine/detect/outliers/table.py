@@ -8,13 +8,9 @@ import polars as pl
 
 from tapmine.detect.outliers import Detector, fit_detector, needs_whole_rows
 from tapmine.detect.outliers.fences import Fences
-from tapmine.errors import InputError, suggest
 from tapmine.job.outliers import Outliers
-from tapmine.tables.numbers import require_numbers
-from tapmine.tables.read import find_column
 from tapmine_kernels.jit import Float64s
 
-LARGEST_VALUE = 1e140  # Sums of squares stay finite.
 # Chauvenet expects to reject half a value of normal data, and more than this 1 time in 5,000.
 MOST_NORMAL_REJECTS = 4
 
@@ -25,21 +21,6 @@ class Findings:
     results: pl.DataFrame  # `score` and `outlier`.
     detector: Detector | None
     notes: list[str]
-
-
-def read_values(table: pl.DataFrame, names: tuple[str, ...], where: str) -> pl.DataFrame:
-    columns = {}
-    for name in names:
-        found = find_column(name, table.columns, where)
-        if found is None:
-            raise InputError(f"{where}: no column {name!r}. {suggest(name, table.columns)}")
-        columns[found] = require_numbers(table[found], f"{where}, column {found!r}")
-        if len(huge := (columns[found].abs() > LARGEST_VALUE).arg_true()):
-            raise InputError(
-                f"{where}, column {found!r}, data row {huge[0] + 1}: the value is beyond "
-                f"{LARGEST_VALUE:g}. Empty the cell if it stands for a missing value."
-            )
-    return pl.DataFrame(columns)
 
 
 def find_outliers(values: pl.DataFrame, settings: Outliers, seed: int, threads: int) -> Findings:

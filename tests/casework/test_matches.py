@@ -155,3 +155,12 @@ def test_coming_nearest_to_an_empty_scene_is_not_being_there(tmp_path):
         project, _ = run(tmp_path / name, rides, LED, reports=given)
         odds.append(table(project, "odds").filter(card_id="late")["odds"][-1])
     assert odds[1] < odds[0] / 2
+
+
+def test_another_coarse_resolution_widens_the_windows_anew(tmp_path):
+    run(tmp_path / "a", RIDES, LED, "records.time_resolution=5m", reports=reports())
+    again, afresh = (
+        run(tmp_path / name, RIDES, LED, "records.time_resolution=1h", reports=reports())[0]
+        for name in "ab"
+    )
+    assert_frame_equal(*(table(each, "odds").drop(pl.col("card")) for each in (again, afresh)))

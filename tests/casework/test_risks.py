@@ -110,3 +110,10 @@ def test_risks_are_the_same_to_the_last_digit_in_every_run(town):
     first, *others = (town("D,,", f"workspace=out-{number}")[1] for number in range(4))
     assert all(first.equals(other) for other in others)
     assert first["severity"].n_unique() == first["severity"].round(9).n_unique()
+
+
+def test_a_report_with_a_mistyped_year_does_not_thin_out_the_others(town, tmp_path):
+    before = town("D,,")[1]["probability"][0]
+    with (tmp_path / "incidents.csv").open("a") as file:
+        file.write("typo,2042-05-05 16:30,D,,\n")
+    assert town(None, "incidents=incidents.csv")[1]["probability"][0] == pytest.approx(before, 0.1)

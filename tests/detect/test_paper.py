@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
+from detect.towns import town
 from jobs import at, make_job, run, table
 from tapmine.detect.svm import Svm
 from tapmine.detect.two_step import pool_days
@@ -122,3 +123,22 @@ def test_the_outliers_stage_flags_what_the_fences_do(city):
 def test_an_unknown_feature_for_outliers_gets_the_nearest_name(cli, city):
     code, _, error = cli("run", city / "job.yaml", "--set", "outliers.columns=[ride]")
     assert (code, "Did you mean 'rides'" in error) == (2, True)
+
+
+def test_a_new_length_of_history_reaches_the_leads_and_the_outliers(tmp_path):
+    rides = town(days=6, commuters=60, look_alikes=2, thieves=2)
+    settings = {"detect": {"method": "paper"}, "outliers": {"columns": "rides_median"}}
+    job = make_job(tmp_path, {"a.parquet": rides}, **settings)
+    run(job, "workspace=out", until=None)
+    again, fresh = (
+        run(job, "features.history_days=2", f"workspace={name}", until=None)
+        for name in ("out", "fresh")
+    )
+    assert_frame_equal(table(again, "leads"), table(fresh, "leads"))
+    assert_frame_equal(table(again, "outliers"), table(fresh, "outliers"))
+
+
+def test_a_list_longer_than_any_city_holds_every_card(tmp_path):
+    files = {"a.parquet": rides_of("a", 2, 9) + rides_of("b", 3, 9)}
+    job = make_job(tmp_path, files, detect={"method": "paper"}, leads={"top": 10**10})
+    assert table(run(job, until="leads"), "leads").height == 2

@@ -63,7 +63,6 @@ def test_published_charts_are_reproduced(shared, charted):
     assert found["statistic"].to_list() == pytest.approx(z, 1e-4)
 
 
-@pytest.mark.usefixtures("shared")
 @pytest.mark.parametrize("method", RATIO_METHODS)
 def test_real_changes_are_found_with_no_model_given(shared, method):
     assert "1898" <= alarm_times("nile.csv", "value", "time", method)[0] <= "1908"
@@ -146,6 +145,7 @@ def test_empty_cells_and_columns_of_our_names_are_kept(charted):
         (("--before", 1, "--after", 2, "--direction", "down"), "contradicts"),
         (("--before", "nan"), "--before"),
         (("--sd", 0), "--sd"),
+        (("--false-alarm-every", 0), "more than 1"),
         (("--threshold", 1), "above 1"),
         (("--time", "t"), "'soon' is not a time"),
         (("--by", "tt"), "Did you mean 't'"),
@@ -162,3 +162,15 @@ def test_a_plot_keeps_names_as_text(charted, tmp_path, rows):
     columns = {"g": pl.Series([r"$\bad$"] * rows, dtype=str), "x": noise(rows)}
     charted(columns, "--by", "g", "--plot", tmp_path / "chart.svg")
     assert (r"$\bad$" in (tmp_path / "chart.svg").read_text()) == bool(rows)
+
+
+@pytest.mark.parametrize("option", ["--time", "--by"])
+def test_durations_and_binary_ids_can_be_named_and_drawn(cli, tmp_path, option):
+    waits = [dt.timedelta(minutes=row) for row in range(30)]
+    pl.DataFrame({"x": [*noise(29), 50], "wait": waits, "id": [b"\xff"] * 30}).write_parquet(
+        source := tmp_path / "in.parquet"
+    )
+    named = ["--time", "wait"] if option == "--time" else ["--by", "wait", "--by", "id"]
+    files = ("-o", tmp_path / "out.parquet", "--plot", tmp_path / "chart.svg")
+    code, out, _ = cli("changepoints", source, "--value", "x", *named, *files)
+    assert (code, "At: 29m" in out) == (0, option == "--time")

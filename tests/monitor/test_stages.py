@@ -157,3 +157,19 @@ def test_a_quiet_town_keeps_to_the_budget_for_gatherings(tmp_path):
     ]
     kinds = table(run(make_job(tmp_path, {"a.csv": rides}), until=None), "surges")["kind"]
     assert kinds.is_in(["black_hole", "volcano"]).sum() <= 2 * 0.1 * 27
+
+
+def test_a_rush_that_only_moves_is_no_echo_of_nothing(tmp_path):
+    """A's rush comes an hour early and its neighbour's an hour late, so together they are usual."""
+    stops = {"stop_id": [*"ABCW"], "lat": [50.0] * 4, "lon": [0.0, 0.001, 0.2, 0.21]}
+    write(tmp_path / "stops.csv", stops)
+
+    def crowd(day, hour, stop, count):
+        return [ride(f"{stop}{hour}-{n}", day, f"{hour}:10", stop, "W") for n in range(count)]
+
+    usual = [(8, "W", 600), (9, "W", 600), (9, "A", 130), (8, "B", 130)]
+    today = [(8, "W", 600), (9, "W", 600), (8, "A", 100), (9, "B", 100), (14, "C", 100)]
+    rides = [r for day in range(6) for row in (usual, today)[day == 5] for r in crowd(day, *row)]
+    job = make_job(tmp_path, {"all.parquet": rides}, network={"stops": "stops.csv"})
+    found = table(run(job, "scope=places", until=None), "surges").filter(kind="volcano")
+    assert sorted(found["places"].to_list()) == [["stop A", "stop B"], ["stop C"]]

@@ -176,7 +176,13 @@ def _look_closer(context: Context, scenes: Scenes, looks: pl.DataFrame) -> pl.Da
 
 STAGE = Stage(
     build,
-    reads=("incidents", "matches", "network", "features.placeholder_rides"),
+    reads=(
+        "incidents",
+        "matches",
+        "network",
+        "features.placeholder_rides",
+        "records.time_resolution",
+    ),
     after=("quality", "series"),
     applies=lambda job: job.scope != "places",
 )

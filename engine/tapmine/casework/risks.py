@@ -2,6 +2,7 @@
 
 import datetime as dt
 from collections.abc import Mapping
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -41,6 +42,8 @@ MOST_ROWS = 500_000
 CARDS_A_SUSPECT = 1000
 FEWEST_SUSPECTS = 5
 SURGE_DAYS = 7
+# After the records end, a longer gap between reports is a mistyped date, not a time without thefts.
+LONGEST_SILENCE_DAYS = 28
 
 
 def network_path(job: Job) -> Path:
@@ -113,8 +116,12 @@ def _reports(context: Context, week: Week) -> tuple[Float64s, float]:
         context.notes.append(
             f"Reports that risks cannot use, being old or at no known stop or route: {unused:,}."
         )
-    days = [*reports["day"], context.window[0].date, last]
-    span = pl.date_range(max(min(days), since + dt.timedelta(days=1)), max(days), eager=True)
+    first = min([*reports["day"], context.window[0].date])
+    span = pl.date_range(max(first, since + dt.timedelta(days=1)), last, eager=True)
+    later = sorted({last, *reports["day"].filter(reports["day"] > last)})
+    for start, end in pairwise(later):
+        if (end - start).days <= LONGEST_SILENCE_DAYS:
+            span.append(pl.date_range(start, end, closed="right", eager=True))
     weekdays = list({day.date.isoweekday() for day in context.window})
     return thefts, max(int(span.dt.weekday().is_in(weekdays).sum()) / len(weekdays), 1)
 

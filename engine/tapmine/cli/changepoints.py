@@ -54,13 +54,11 @@ def changepoints(
     Whatever part of the model is left out is learned from the rows that came before.
     """
     import numpy as np
-    import polars as pl
 
-    from tapmine.detect.columns import named_column
     from tapmine.monitor.models import Model
     from tapmine.monitor.plot import plot_charts
     from tapmine.monitor.series import chart, describe
-    from tapmine.monitor.table import arrange, in_table_order
+    from tapmine.monitor.table import arrange, in_table_order, row_names
     from tapmine.tables.pictures import check_picture
     from tapmine.tables.read import read_table
     from tapmine.tables.write import check_output, with_results, write_table
@@ -76,13 +74,8 @@ def changepoints(
     arranged = arrange(rows, where, value, family, time, time_format, by)
     charted = chart(arranged.series, model, threshold, period, false_alarm_every)
 
-    def labels(names: list[str]) -> pl.Series:
-        cells = [named_column(rows, name, where)[0].cast(pl.String).fill_null("") for name in names]
-        blank = pl.repeat("", rows.height, eager=True)
-        return pl.select(pl.concat_str(cells or blank, separator=", ")).to_series()
-
     if plot:
-        plot_charts(arranged, charted, labels(by), value, method, plot)
+        plot_charts(arranged, charted, row_names(rows, by, where), value, method, plot)
     results = in_table_order(arranged, charted, rows.height)
     written, notes = with_results(rows, results)
     write_table(written, output)
@@ -99,7 +92,7 @@ def changepoints(
     typer.echo(describe(charted))
     if len(alarms) and not by:  # A series' name may be a card id.
         alarms = arranged.rows["row"].filter(charted.alarm)[:ALARMS_SHOWN]
-        shown = labels([time]).gather(alarms) if time else "row " + (alarms + 1).cast(pl.String)
+        shown = row_names(rows[alarms], [time], where) if time else (f"row {n + 1}" for n in alarms)
         more = ", ..." * int(charted.alarm.sum() > ALARMS_SHOWN)
         typer.echo(f"At: {', '.join(shown)}{more}")
 

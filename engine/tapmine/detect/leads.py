@@ -143,7 +143,7 @@ def build(context: Context) -> None:
 
 STAGE = Stage(
     build,
-    reads=("leads", "detect", "paper", "labels", "seed"),
+    reads=("leads", "detect", "paper", "labels", "seed", "features.history_days"),
     after=("quality", "changes"),
     applies=lambda job: job.scope == "everyone",
 )

@@ -136,9 +136,9 @@ def without_echoes(events: list[Alarm], traffic: Traffic) -> list[Alarm]:
             and other.started <= event.ended
             and event.started <= other.ended
         ]
-        is_echo = sum(rides for rides, _ in sources) >= ECHO_SHARE * (
-            event.observed - event.expected
-        )
+        # A rush that only moves to another hour has no excess, and is no echo for that.
+        needed = max(ECHO_SHARE * (event.observed - event.expected), 1)
+        is_echo = sum(rides for rides, _ in sources) >= needed
         reached.append((event, max(s for _, s in sources) if is_echo else event.statistic))
         kept += [] if is_echo else [event]
     return kept

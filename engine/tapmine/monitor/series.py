@@ -14,6 +14,7 @@ FAMILIES = ("bernoulli", "poisson", "normal")
 # Of quarters, working days, days, months and weeks; then the days and weeks of finer clocks.
 USUAL_PERIODS = (4, 5, 7, 12, 24, 48, 52, 96, 168, 288, 336, 672, 2016)
 LARGEST_SMALL_COUNT = 30
+USUAL_QUIET_ROWS = 1000
 ROUNDING = 1e-12  # Sums of logs must not miss a threshold that the product meets exactly.
 
 
@@ -97,9 +98,8 @@ def _default_threshold(model: Model, quiet_rows: float | None) -> float:
     is_whole = model.before is not None and (model.sd or model.family in FAMILIES[:2])
     sides = "both" if len(model.signs) == 2 else "up"
     # A learned chart looks for a shift of one deviation, whatever the family.
-    return threshold_for(
-        model if is_whole else Model(model.method, direction=sides), quiet_rows or 1000
-    )
+    watched = model if is_whole else Model(model.method, direction=sides)
+    return threshold_for(watched, USUAL_QUIET_ROWS if quiet_rows is None else quiet_rows)
 
 
 def chart(

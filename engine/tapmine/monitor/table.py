@@ -93,6 +93,19 @@ def arrange(
     return Arranged(rows, Series(offsets, rows["value"].to_numpy(writable=True), _ticks(rows)))
 
 
+def row_names(table: pl.DataFrame, names: list[str], where: str) -> pl.Series:
+    """Return each row's cells in some columns, as text to show."""
+
+    def as_text(cells: pl.Series, place: str) -> pl.Series:
+        if cells.dtype == pl.Duration:
+            return cells.dt.to_string("polars")
+        return id_labels(cells, place) if cells.dtype == pl.Binary else cells.cast(pl.String)
+
+    texts = [as_text(*named_column(table, name, where)).fill_null("") for name in names]
+    blank = pl.repeat("", table.height, eager=True)
+    return pl.select(pl.concat_str(texts or blank, separator=", ")).to_series()
+
+
 def in_table_order(arranged: Arranged, charted: Charted, height: int) -> pl.DataFrame:
     """A row with no value has no statistic and no alarm."""
     statistic, alarm = np.full(height, np.nan), np.zeros(height, dtype=bool)

@@ -52,7 +52,7 @@ def build(context: Context) -> None:
 
 STAGE = Stage(
     build,
-    reads=("outliers", "leads.window_days", "seed"),
+    reads=("outliers", "leads.window_days", "features.history_days", "seed"),
     after=("quality",),
     applies=lambda job: bool(job.outliers.columns) and job.scope == "everyone",
 )

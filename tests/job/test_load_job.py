@@ -11,7 +11,7 @@ from tapmine.job.schema import Job
 
 
 def load(folder, text="records: a.csv", *overrides):
-    (folder / "job.yaml").write_text(text)
+    (folder / "job.yaml").write_text(text, "utf-8")
     return load_job(folder / "job.yaml", overrides)
 
 
@@ -38,13 +38,57 @@ def test_every_fault_is_reported_at_once_with_the_nearest_key(tmp_path):
         ("- a", "a job is YAML with keys"),
         ("records: a\nnetwork: {roads: r, regions: p}", "keep one"),
         ("records: a\nnetwork: {categories: {fod: [cafe]}}", "'food'"),
-        ("a: " + "[" * 5000, "not valid YAML"),
+        ("records: a\nleads[0]: 1\nstr: 2", r"unknown key leads\[0\]. Did you mean 'leads'"),
+        ('records: "C:\\Users\\UFFFFFFFF"', "single quotes"),
+        ('records: "\\UFFFFFFFF"', "single quotes"),
+        ("records: a\nleads:\n\u00a0\u00a0top: 5", "line 3: a no-break space"),
+        ("records:\u00a0a", "line 1: a no-break space"),
     ],
-    ids=range(6),
+    ids=range(10),
 )
 def test_a_faulty_job_gets_a_message(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         load(tmp_path, text)
+
+
+def nested_aliases(level):
+    lines = (f"a{i + 1}: &a{i + 1} " + level % ", ".join([f"*a{i}"] * 9) for i in range(12))
+    return "\n".join(["a0: &a0 {x: 1}", *lines])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("#" * 1_000_001, "over 1 MB"),
+        ("a: " + "[" * 5000, "30 levels"),
+        ("a: &a [*a]", "30 levels"),
+        (nested_aliases("[%s]"), "100,000 keys and values"),
+        (nested_aliases("{<<: [%s]}"), "100,000 keys and values"),
+        ("records: {path: a, columns: {route: {sql: " + "a" * 10_001 + "}}}", "at most 10000"),
+    ],
+    ids=range(6),
+)
+def test_a_job_past_a_limit_is_refused(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        load(tmp_path, text)
+
+
+def test_codes_and_dates_keep_their_spelling(tmp_path):
+    text = "records: {path: 2024-03-01, actions: {entry: [01], exit: 1}}\nleads: {top: 010}"
+    job = load(tmp_path, text)
+    assert job.records.path == (str(tmp_path / "2024-03-01"),)
+    assert (job.records.actions.entry, job.records.actions.exit) == (("01",), ("1",))
+    assert job.leads.top == 10
+
+
+def test_a_role_with_no_column_takes_its_default(tmp_path):
+    assert load(tmp_path, "records: {path: a, columns: {route: }}").records.columns == {}
+
+
+def test_an_override_changes_one_use_of_an_alias(tmp_path):
+    text = "records: a\nlabels: &t {path: b}\nincidents: *t"
+    job = load(tmp_path, text, "labels.encoding=gbk")
+    assert (job.labels.encoding, job.incidents.encoding) == ("gbk", "utf-8")
 
 
 def keys(model=Job):

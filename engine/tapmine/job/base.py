@@ -112,6 +112,13 @@ class Table(Section):
     def _from_bare_path(cls, given: Any) -> Any:
         return {"path": given} if isinstance(given, str | list | tuple) else given
 
+    @field_validator("columns", mode="before")
+    @classmethod
+    def _drop_empty_roles(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            return {role: source for role, source in given.items() if source is not None}
+        return given
+
     @field_validator("encoding")
     @classmethod
     def _known_encoding(cls, name: str) -> str:

@@ -51,3 +51,14 @@ def test_only_the_start_of_a_large_file_is_read_and_the_rest_estimated(check, mo
     rides = "card_id,board_time\n" + "1,2024-03-01 08:00\n" * 50_000 + "1,never\n"
     code, out, _ = check("records: rides.csv", rides=rides)
     assert (code, "about 49," in out or "about 50," in out, "Set aside" in out) == (0, True, False)
+
+
+@pytest.mark.parametrize("stray", ["layout: taps", "labels: {path: labels.csv, layout: taps}"])
+def test_a_layout_in_the_wrong_place_is_named_and_the_records_still_checked(check, stray):
+    code, out, err = check(f"records: rides.csv\n{stray}", labels="card_id,label\n")
+    assert (code, "unknown key" in err, "Records: 1 file" in out) == (2, True, True)
+
+
+def test_a_file_of_other_settings_gets_its_first_faults(check):
+    code, _, err = check("".join(f"key{number}: 1\n" for number in range(300)))
+    assert (code, err.count("error:")) == (2, 50)

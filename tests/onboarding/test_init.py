@@ -1,5 +1,6 @@
 import datetime as dt
 import json
+import zipfile
 
 import polars as pl
 import pytest
@@ -97,3 +98,23 @@ def test_a_job_is_replaced_only_when_named(init, cli, tmp_path):
     assert (cli("init", "taps.csv")[0], (tmp_path / "job.yaml").read_text()) == (2, "mine")
     assert cli("init", "taps.csv", "-o", "taps.csv")[0] == 2
     assert "Replaced" in cli("init", "taps.csv", "-o", "job.yaml")[2]
+
+
+@pytest.mark.parametrize("date", ["3/15/2024 12:00:00 AM", "15/3/2024 00:00:00", "2024-03-15 0:00"])
+def test_a_date_written_as_its_midnight_is_joined_to_the_time(init, cli, date):
+    job, doubts = init(taps=f"card,date,time\n7,{date},08:05:00\n")
+    assert (doubts, "time" in job.records.columns["time"].sql) == ([], True)
+    assert "2024-03-15 to 2024-03-15" in cli("check", "job.yaml")[1]
+
+
+def test_a_column_may_be_named_like_a_pattern(init):
+    job, _ = init(taps="card,time,^a$\n7,2024-03-01 08:00,1\n")
+    assert job.records.columns == {"card_id": "card", "time": "time"}
+
+
+def test_a_damaged_zip_file_gets_a_message(cli, tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("a.csv", "card,time\n")
+    (tmp_path / "a.zip").write_bytes((tmp_path / "a.zip").read_bytes().replace(b"PK\1\2", b"----"))
+    code, _, err = cli("init", tmp_path / "a.zip", "-o", tmp_path / "job.yaml")
+    assert (code, "cannot be read" in err) == (2, True)

@@ -17,7 +17,7 @@ from rich.filesize import decimal
 from tapmine.database.incidents import read_incidents
 from tapmine.database.labels import read_labels
 from tapmine.errors import InputError
-from tapmine.job.load import describe_faults, read_settings, validate_job
+from tapmine.job.load import MOST_FAULTS, describe_faults, read_settings, validate_job
 from tapmine.job.network import NetworkSettings
 from tapmine.job.schema import Job
 from tapmine.network.coverage import route_coverage, stop_coverage
@@ -71,19 +71,21 @@ def check_job(path: Path, overrides: Sequence[str]) -> Report:
 def _valid_part(given: dict[str, Any], path: Path, report: Report) -> tuple[Job, bool]:
     """Report the job's faults and drop the settings at fault, so that the rest can be checked."""
     has_records = True
-    while True:
+    for _ in range(MOST_FAULTS):
         try:
             return validate_job(given, path), has_records
         except ValidationError as error:
             report.faults = report.faults or describe_faults(error, Job, str(path)).splitlines()
             section, key = _faulty_setting(given, error.errors()[0]["loc"])
-            is_layout = key == "layout"  # Under another layout, every role would be a fault.
+            # Under another layout, every role would be a fault.
+            is_layout = key == "layout" and section is given.get("records")
             if is_layout or (section is given and key == "records"):
                 given["records"], has_records = "none", False
             elif key in section:
                 del section[key]
             else:
-                given, has_records = {"records": "none"}, False
+                break
+    return validate_job({"records": "none"}, path), False
 
 
 def _faulty_setting(given: dict[Any, Any], keys: Sequence[Any]) -> tuple[dict[Any, Any], Any]:

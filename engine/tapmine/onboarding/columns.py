@@ -12,10 +12,12 @@ _DATE = (
     r"(\d{1,4}[-/.年]\d\d?[-/.月]\d{1,4}日?"
     r"|\d\d?[- ]?[A-Za-z]{3,9}[- ]?\d{2,4}|\w{3,9} \d\d?, \d{4})"
 )
+# Databases and spreadsheets write a date with this after it.
+MIDNIGHT = r"[ T](?:0?0:00(?::00(?:\.0+)?)?|12:00(?::00)? ?AM)"
 _CLOCK = r"\d\d?:\d\d"
 # Shape: the meaning that the name must have too, and the pattern of the values. The first fits.
 SHAPES = (
-    ("date", None, rf"^{_DATE}([ T]00:00(:00(\.0+)?)?)?$"),
+    ("date", None, rf"^{_DATE}({MIDNIGHT})?$"),
     ("moment", None, rf"^{_DATE}[ T,]+{_CLOCK}"),
     ("clock", None, rf"^{_CLOCK}"),
     ("date", "date", r"^(19|20)\d\d[01]\d[0-3]\d$"),
@@ -39,8 +41,8 @@ class Column:
 
     @classmethod
     def of(cls, cells: pl.Series) -> Self:
-        try:
-            text = cells.cast(pl.String).str.strip_chars()
+        try:  # Polars takes a name between ^ and $ for a pattern.
+            text = cells.alias("").cast(pl.String).str.strip_chars()
         except pl.exceptions.PolarsError:
             text = pl.repeat(None, len(cells), dtype=pl.String, eager=True)
         text = text.set(is_empty(text), None)

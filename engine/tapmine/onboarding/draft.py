@@ -6,6 +6,7 @@ import re
 import textwrap
 import zipfile
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -55,7 +56,10 @@ def _kind_of_map(path: Path) -> str | None:
     if path.suffix.lower() == ".geojson" and path.is_file():
         with path.open("rb") as file:
             return "roads" if b"LineString" in file.read(1 << 16) else "regions"
-    names = zipfile.ZipFile(path).namelist() if zipfile.is_zipfile(path) else []
+    names = []
+    # What is no whole zip file is left to the table reader, and its messages.
+    with suppress(OSError, zipfile.BadZipFile, NotImplementedError), zipfile.ZipFile(path) as feed:
+        names = feed.namelist()
     is_feed = (path / "stop_times.txt").exists() or any(n.endswith("stop_times.txt") for n in names)
     return "gtfs" if is_feed else None
 

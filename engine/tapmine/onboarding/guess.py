@@ -8,9 +8,9 @@ from typing import Any
 import polars as pl
 
 from tapmine.errors import InputError
-from tapmine.job.load import read_yaml
 from tapmine.job.records import OPTIONAL_ROLES, REQUIRED_ROLES
-from tapmine.onboarding.columns import TIME_SHAPES, Column
+from tapmine.job.yaml_file import read_yaml
+from tapmine.onboarding.columns import MIDNIGHT, TIME_SHAPES, Column
 from tapmine.onboarding.words import action_meaning
 from tapmine.presets import presets_dir
 from tapmine.tables.header import fold_name
@@ -126,8 +126,9 @@ class _Guess:
         if len(parts) == 2:
             date, clock = parts
             date_sql, clock_sql = date.as_sql_text, clock.as_sql_text
-            if text.str.contains("00:00").any():
-                text, date_sql = text.str.head(10), f"LEFT({date_sql}, 10)"
+            if midnight := text.str.extract(f"({MIDNIGHT})$").drop_nulls().first():
+                text = text.str.strip_suffix(str(midnight))
+                date_sql = f"REPLACE({date_sql}, '{midnight!s}', '')"
             if clock.shape == "digit clock":
                 clock_sql = f"LPAD({clock_sql}, 6, '0')"
             if clock.shape == "hour":

@@ -147,6 +147,36 @@ def test_a_feed_gives_stations_branches_loops_and_both_directions(tmp_path, form
     assert settings.paths() == [settings.gtfs]
 
 
+@pytest.mark.parametrize(
+    "stops", [b"stop_id\nCaf\xe9\n", b"id\nA\n", b"stop_id,stop_lat,stop_lon\nA,38744,28001\n"]
+)
+def test_a_faulty_feed_is_offered_no_setting_that_it_lacks(tmp_path, stops):
+    (tmp_path / "stops.txt").write_bytes(stops)
+    with pytest.raises(InputError, match=r"stops\.txt.*A GTFS feed is UTF-8") as raised:
+        load_network(NetworkSettings(gtfs=str(tmp_path)))
+    assert "network.gtfs." not in str(raised.value)
+
+
+def test_a_feed_zipped_by_an_unknown_method_is_to_be_unpacked(tmp_path):
+    with zipfile.ZipFile(tmp_path / "feed.zip", "w") as archive:
+        archive.writestr("stops.txt", FEED["stops.txt"])
+        archive.getinfo("stops.txt").compress_type = 9  # Deflate64.
+    with pytest.raises(InputError, match="Unpack it"):
+        load_network(NetworkSettings(gtfs=str(tmp_path / "feed.zip")))
+
+
+def test_a_map_or_feed_past_its_limit_is_refused(load, tmp_path, monkeypatch):
+    with pytest.raises(InputError, match="not GeoJSON"):
+        load(regions="[" * 100_000)
+    monkeypatch.setattr("tapmine.network.geojson.MAX_GEOJSON_BYTES", 10)
+    with pytest.raises(InputError, match="Simplify"):
+        load(regions=geojson("Polygon", [({}, box(2, 48, 3, 49))]))
+    monkeypatch.setattr("tapmine.network.gtfs.MAX_FILE_BYTES", 10)
+    (tmp_path / "stops.txt").write_text(FEED["stops.txt"])
+    with pytest.raises(InputError, match="Cut the feed down"):
+        load(gtfs=str(tmp_path))
+
+
 def test_a_feed_that_lacks_a_file_is_refused_by_name(tmp_path):
     (tmp_path / "stops.txt").write_text(FEED["stops.txt"])
     with pytest.raises(InputError, match=r"no routes\.txt"):

@@ -3,6 +3,7 @@ import csv
 import datetime as dt
 import gzip
 import io
+import json
 import lzma
 import pickle
 import zipfile
@@ -171,6 +172,85 @@ def test_a_workbook_reads_like_its_csv(tmp_path):
     ]
     with pytest.raises(InputError, match="rounded"):
         id_labels(table["long"], "long")
+
+
+def workbook(path, cells):
+    with xlsxwriter.Workbook(path) as book:
+        sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
+        for place, value in cells.items():
+            sheet.write(place, value, bold)
+    return path
+
+
+def test_a_rounded_id_is_refused_among_text_ids_too_but_long_text_is_exact(tmp_path, caplog):
+    cells = {"B1": "card_id", "C1": "stop", "B2": "1234567890123456000", "B3": 7, "C3": "NA"}
+    found = small(workbook(tmp_path / "a.xlsx", cells))
+    assert found.rows() == [("1234567890123456000", None), ("7", "NA")]
+    found = small(workbook(tmp_path / "a.xlsx", cells | {"B4": 1234567890123456000}))
+    assert found["card_id"].to_list() == ["1234567890123456000", "7", "1.23456789012346E+18"]
+    with pytest.raises(InputError, match="rounded"):
+        id_labels(found["card_id"], "card_id")
+    assert not caplog.records
+
+
+def test_a_rounded_id_in_json_is_refused(tmp_path):
+    found = small(tmp_path / "a.jsonl", b'{"card_id": 1.23e+17}\n{"card_id": 7}\n')
+    with pytest.raises(InputError, match="rounded"):
+        id_labels(found["card_id"], "card_id")
+
+
+def test_a_far_cell_is_refused_only_if_it_holds_something(tmp_path):
+    cells = {"A1": "card_id", "A2": 7}
+    assert small(workbook(tmp_path / "a.xlsx", cells | {"XFD1048576": None})).rows() == [("7",)]
+    with pytest.raises(InputError, match="stray cell"):
+        small(workbook(tmp_path / "a.xlsx", cells | {"XFD1048576": "x"}))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", b"card_id" + b",a" * 10_000 + b"\n", "over 10,000 columns"),
+        ("a.jsonl", json.dumps(dict.fromkeys(range(10_001))).encode(), "over 10,000 columns"),
+        ("a.csv", b"card_id\n" + b"7" * 5_000_000, "over 4 MB"),
+        ("a.jsonl", b'{"card_id": 1}\n{"a": %b}\n' % (b"[" * 10**5 + b"]" * 10**5), "row 2"),
+    ],
+    ids=range(4),
+)
+def test_a_table_past_a_limit_is_refused(tmp_path, name, content, message):
+    with pytest.raises(InputError, match=message):
+        small(tmp_path / name, content)
+
+
+def test_too_many_files_operators_or_unpacked_bytes_are_refused(tmp_path, monkeypatch):
+    with pytest.raises(InputError, match="over 300 operators"):
+        small(tmp_path / "a.csv", CLEAN, columns={"stop": {"sql": "||".join(["stop"] * 302)}})
+    monkeypatch.setattr("tapmine.tables.workbook.MAX_UNPACKED_BYTES", 10_000)
+    with pytest.raises(InputError, match="unpacked"):
+        small(workbook(tmp_path / "a.xlsx", {"A1": "card_id", "A2": "7" * 20_000}))
+    monkeypatch.setattr("tapmine.tables.files.MAX_FILES", 1)
+    with pytest.raises(InputError, match="over 1 files"):
+        small(tmp_path)
+
+
+def test_half_a_letter_in_a_json_name_is_no_column(tmp_path):
+    (tmp_path / "a.jsonl").write_bytes(b'{"\\ud800": 1}\n')
+    with pytest.raises(InputError, match="no line is a JSON object"):
+        read_table(tmp_path / "a.jsonl")
+
+
+def test_an_accent_matches_however_it_is_stored(tmp_path):
+    content = "card_id,arre\u0302t\n7,A\n".encode()
+    assert small(tmp_path / "a.csv", content, columns={"stop": "arr\u00eat"}).rows() == [("7", "A")]
+
+
+@pytest.mark.parametrize("pattern", ["*", "**/*.csv"])
+def test_a_wildcard_skips_the_folders_that_a_writer_leaves_beside_its_data(tmp_path, pattern):
+    folder = tmp_path / "_data [1]"
+    (folder / "_temporary").mkdir(parents=True)
+    for name in ("a.csv", "_temporary/b.csv"):
+        (folder / name).write_bytes(CLEAN)
+    table = Table.model_validate(pattern, context={"folder": folder})
+    assert [file.path for file in find_files(table.path, "records")] == [str(folder / "a.csv")]
 
 
 def test_hive_folders_are_columns_and_markers_are_not_tables(tmp_path):

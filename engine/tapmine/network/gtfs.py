@@ -1,6 +1,7 @@
 """Stops and routes from a GTFS feed."""
 
 import os
+import re
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path, PurePath
@@ -41,7 +42,7 @@ def _feed_files(path: str) -> dict[str, File]:
             with zipfile.ZipFile(path) as archive:
                 members = archive.infolist()
             files = [File(f"{path}/{m.filename}", m.file_size, 0, archive=path) for m in members]
-    except (OSError, zipfile.BadZipFile) as error:
+    except (OSError, zipfile.BadZipFile, NotImplementedError) as error:
         cause = getattr(error, "strerror", "not a whole zip file")
         raise InputError(f"{SETTING}: {path}: {cause}. Name the feed's zip or folder.") from None
     by_path = {PurePath(file.path): file for file in files}
@@ -52,6 +53,20 @@ def _feed_files(path: str) -> dict[str, File]:
 
 
 def read_feed(path: str) -> Feed:
+    try:
+        return _read_feed(path)
+    except InputError as error:
+        if f"{SETTING}." not in str(error):
+            raise
+        # The table reader offers settings that a feed, which follows a standard, does not have.
+        fault = re.split(r"\. (?:Set|Swap) ", str(error))[0]
+        raise InputError(
+            f"{fault}. A GTFS feed is UTF-8, with the standard's columns and places in degrees. "
+            "Mend the file, or use network.stops and network.routes instead."
+        ) from None
+
+
+def _read_feed(path: str) -> Feed:
     files = _feed_files(path)
 
     def read(name: str, required: list[str], optional: list[str]) -> pl.DataFrame:

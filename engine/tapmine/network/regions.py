@@ -15,6 +15,7 @@ from tapmine.tables.header import fold_name
 from tapmine.tables.ids import canonical
 
 REGION_RESOLUTION = 8
+H3_CELL = "^8[0-9a-f]{13}f$"
 # A narrower area lies between two carriageways or inside a junction.
 NARROWEST_BLOCK_M = 25.0
 
@@ -39,7 +40,7 @@ class Cells:
 def cell_centres(labels: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Return the latitude and longitude of each label that is an H3 cell, and null for others."""
     centres = np.full((len(labels), 2), np.nan)
-    rows = labels.str.contains(r"^8[0-9a-f]{13}f$").arg_true()
+    rows = labels.str.contains(H3_CELL).arg_true()
     if len(rows):
         import h3
 

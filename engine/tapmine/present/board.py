@@ -11,6 +11,7 @@ from tapmine.database.results import Results
 from tapmine.features.day import Day
 from tapmine.job.schema import Job
 from tapmine.network.model import OWN_REGION
+from tapmine.network.regions import H3_CELL
 from tapmine.present.maps import Ground, Map
 from tapmine.present.tables import Tables
 from tapmine.store.desk import Desk
@@ -18,7 +19,6 @@ from tapmine.store.pseudonyms import Pseudonyms
 
 Query = Mapping[str, str]
 View = dict[str, Any]  # What a page's template is given.
-H3_CELL = "^8[0-9a-f]{14}$"
 
 
 def chosen(query: Query, name: str, allowed: range, default: int) -> int:

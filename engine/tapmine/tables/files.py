@@ -57,8 +57,11 @@ class File:
         if self.is_remote:
             return io.BufferedReader(_bucket(dict(self.storage_options)).open(self.path))
         if self.archive:
-            with ZipFile(self.archive) as archive:
-                return archive.open(self.path[len(self.archive) + 1 :])
+            try:
+                with ZipFile(self.archive) as archive:
+                    return archive.open(self.path[len(self.archive) + 1 :])
+            except RuntimeError as error:  # A password, or Windows' Deflate64.
+                raise InputError(f"{self.archive}: {error}. Unpack it first.") from None
         return open(self.path, "rb")
 
 
@@ -81,14 +84,20 @@ def find_files(
 
 
 def _local(pattern: str) -> list[File]:
-    matches = [pattern] if os.path.exists(pattern) else glob.glob(pattern, recursive=True)
+    matches = [pattern]
+    if not os.path.exists(pattern):
+        named = set(Path(pattern).parts)  # Only a wildcard skips markers.
+        matches = [
+            match
+            for match in glob.glob(pattern, recursive=True)
+            if all(glob.escape(part) in named for part in filter(_is_marker, Path(match).parts))
+        ]
     files = []
     for match in matches:
+        paths = [match]
         if os.path.isdir(match):
             inside = glob.glob("**", root_dir=match, recursive=True)
             paths = [os.path.join(match, name) for name in inside if _is_table(name)]
-        else:
-            paths = [match] if match == pattern or not _is_marker(Path(match).name) else []
         for path in filter(os.path.isfile, paths):
             if (shown := path.encode(errors="replace").decode()) != path:
                 raise InputError(f"{shown}: this name is not UTF-8. Rename it.")

@@ -1,6 +1,7 @@
 """Find a table's header among its first rows, and a column among its names."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 
@@ -12,8 +13,8 @@ _SPACING = re.compile(r"[\s_\-\ufeff]+")
 
 
 def fold_name(name: str) -> str:
-    """Drop what people vary in a header: letter case, spacing and underscores."""
-    return _SPACING.sub("", name).casefold()
+    """Drop what people vary in a header: letter case, spacing, and how an accent is stored."""
+    return _SPACING.sub("", unicodedata.normalize("NFKC", name)).casefold()
 
 
 def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> tuple[int, int]:

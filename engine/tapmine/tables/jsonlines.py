@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -17,14 +18,18 @@ from tapmine.tables.pieces import Chunk, number_rows
 # Writers often leave out empty values, so a name may not show in the first few rows.
 HEAD_BYTES = 1 << 21
 BOM = b"\xef\xbb\xbf"
+# Polars would spell 1.23e+17 out in digits, and so hide an id that was rounded.
+LARGE_EXPONENT = re.compile(rb"\+(?<=\d[eE]\+)[12]\d[,}\s]")
 
 
 def _keys(line: bytes) -> list[str] | None:
     """Return the names on a line, or None if it is not one JSON object."""
     try:
-        return list(json.loads(line).keys())
+        names = list(json.loads(line).keys())
+        "".join(names).encode()  # JSON can spell half a letter, which no column can be called.
     except (ValueError, AttributeError, RecursionError):
         return None
+    return names
 
 
 class JsonLinesReader:
@@ -62,7 +67,7 @@ class JsonBlock:
 
     def decode(self) -> Chunk:
         numbers = number_rows(self.first_line, self.rows)
-        frame = self._parse(self.text)
+        frame = None if LARGE_EXPONENT.search(self.text) else self._parse(self.text)
         if frame is not None and frame.height == self.rows:
             return Chunk(frame, numbers)
         try:
@@ -79,7 +84,10 @@ class JsonBlock:
                 f"{numbers[-1]}. Copy it again, or delete that line."
             )
         # Python writes a missing number as NaN, which JSON lacks.
-        rows = (json.loads(lines[i], parse_constant=lambda _: None) for i in np.flatnonzero(is_row))
+        rows = (
+            json.loads(lines[i], parse_float=str, parse_constant=lambda _: None)
+            for i in np.flatnonzero(is_row)
+        )
         frame = self._parse("\n".join(map(json.dumps, rows)).encode())
         if frame is None:
             raise InputError(f"{self.reader.file.path}: not valid JSON Lines. Export it again.")

@@ -8,6 +8,9 @@ import polars as pl
 from tapmine.errors import InputError
 from tapmine.tables.numbers import tidy_numbers
 
+MAX_OPERATORS = 300  # Polars takes cubic time to parse a chain of them.
+_QUOTED = re.compile("'[^']*'|\"[^\"]*\"")
+_OPERATOR = re.compile(r"\|\||[-+*/%&|^]|\b(?:AND|OR)\b", re.IGNORECASE)
 _NAME = r'(?:"([^"]+)"|(\w+))'
 _NUMBER = r"(?:DOUBLE|FLOAT|REAL|DEC|NUMERIC|\w*INT(?!ERVAL))"
 _CAST_TO_NUMBER = re.compile(rf"{_NAME}(?:\s+AS\s+|\s*::\s*){_NUMBER}", re.IGNORECASE)
@@ -41,6 +44,8 @@ class Formula:
 
 
 def parse_sql(sql: str, setting: str) -> Formula:
+    if len(_OPERATOR.findall(_QUOTED.sub("", sql))) > MAX_OPERATORS:
+        raise InputError(f"{setting}: over {MAX_OPERATORS} operators. Use IN (...) or CASE.")
     try:
         expression = pl.sql_expr(sql)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:

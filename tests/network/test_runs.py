@@ -20,8 +20,8 @@ def boardings(folder, taps, stops=STOPS):
 
 def test_most_inferred_exits_of_a_city_are_within_one_stop(tmp_path):
     inferred, _, near = measure(tmp_path, Scenario(cards=2000, days=3, layout="boardings"))
-    assert inferred >= 0.5
-    assert near >= 0.8
+    assert inferred >= 0.85
+    assert near >= 0.95
 
 
 @pytest.mark.parametrize(("day", "exits"), [(0, ["Far", "A"]), (1, [None] * 2), (19, [None] * 2)])

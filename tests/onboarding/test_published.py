@@ -8,7 +8,8 @@ import polars as pl
 import pytest
 
 from jobs import ledger, run, table
-from tapmine.job.load import load_job, read_yaml
+from tapmine.job.load import load_job
+from tapmine.job.yaml_file import read_yaml
 from tapmine.presets import presets_dir
 
 RIDES = ("boarding", "paired entry", "entry without exit")

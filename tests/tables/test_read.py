@@ -194,7 +194,8 @@ def test_a_rounded_id_is_refused_among_text_ids_too_but_long_text_is_exact(tmp_p
 
 
 def test_a_rounded_id_in_json_is_refused(tmp_path):
-    found = small(tmp_path / "a.jsonl", b'{"card_id": 1.23e+17}\n{"card_id": 7}\n')
+    found = small(tmp_path / "a.jsonl", b'{"card_id": 1.23e+17}\n{"card_id": 7e+3}\n')
+    assert found["card_id"][1] == "7000"
     with pytest.raises(InputError, match="rounded"):
         id_labels(found["card_id"], "card_id")
 

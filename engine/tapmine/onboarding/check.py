@@ -189,7 +189,7 @@ def _estimate_needs(job: Job, rows: int, has_text_ids: bool, report: Report) -> 
     budget, available = job.resources.memory_bytes, psutil.virtual_memory().available
     report.findings.append(
         f"Memory: at most {decimal(budget)} (resources.memory), for "
-        f"{job.resources.thread_count} threads; {decimal(available)} is available."
+        f"{job.resources.thread_count} thread(s); {decimal(available)} is available."
     )
     if budget > available:
         report.warnings.append("A large run may use more memory than is free. Lower the budget.")

@@ -81,6 +81,10 @@ def _ride_lines(rides: pl.DataFrame) -> list[str]:
     return rides.select(line.str.replace_all(r"\p{Cc}", " ")).to_series().to_list()
 
 
+def reasons_of(reasons: str | None) -> list[str]:
+    return reasons.split(". ") if reasons else []
+
+
 def faults_of(results: Results, key: int, rides: pl.DataFrame) -> Iterator[str]:
     board, alight = pl.col("board_time"), pl.col("alight_time")
     is_same_day = pl.col("day") == pl.col("day").shift()
@@ -138,7 +142,7 @@ def standing_of(
     if len(lead := leads.filter(pl.col("card_key") == pl.lit(cards[0], pl.UInt64))):
         rank, score, reasons = lead["rank", "score", "reasons"].row(0)
         standing = f"Rank {rank:,} of {len(leads):,} leads, with a score of {score:.3f}."
-        return standing, rank, score, reasons.split(". "), parts
+        return standing, rank, score, reasons_of(reasons), parts
     if told.is_empty():
         return "It did not ride on the days scored, so it is no lead.", None, None, [], no_parts
     standing = f"It is not among the {len(leads):,} leads."
@@ -147,7 +151,7 @@ def standing_of(
     if not by_default:
         return standing, None, None, [], no_parts
     score = scoring.scores(cards)["score"].item()
-    reasons = told["reasons"].item().split(". ")
+    reasons = reasons_of(told["reasons"].item())
     return f"{standing} Its score is {score:.3f}.", None, score, reasons, parts
 
 

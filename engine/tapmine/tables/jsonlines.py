@@ -19,7 +19,7 @@ from tapmine.tables.pieces import Chunk, number_rows
 HEAD_BYTES = 1 << 21
 BOM = b"\xef\xbb\xbf"
 # Polars would spell 1.23e+17 out in digits, and so hide an id that was rounded.
-LARGE_EXPONENT = re.compile(rb"\+(?<=\d[eE]\+)[12]\d[,}\s]")
+LARGE_EXPONENT = re.compile(rb"\+(?<=\d[eE]\+)(?:1[5-9]|2\d)[,}\s]")
 
 
 def _keys(line: bytes) -> list[str] | None:
@@ -30,6 +30,10 @@ def _keys(line: bytes) -> list[str] | None:
     except (ValueError, AttributeError, RecursionError):
         return None
     return names
+
+
+def _spelt_if_large(number: str) -> str | float:
+    return number if abs(float(number)) >= 1e15 else float(number)
 
 
 class JsonLinesReader:
@@ -85,7 +89,7 @@ class JsonBlock:
             )
         # Python writes a missing number as NaN, which JSON lacks.
         rows = (
-            json.loads(lines[i], parse_float=str, parse_constant=lambda _: None)
+            json.loads(lines[i], parse_float=_spelt_if_large, parse_constant=lambda _: None)
             for i in np.flatnonzero(is_row)
         )
         frame = self._parse("\n".join(map(json.dumps, rows)).encode())

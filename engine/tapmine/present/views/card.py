@@ -9,10 +9,9 @@ import polars as pl
 from tapmine.errors import InputError
 from tapmine.present.board import Board, Query, View
 from tapmine.present.charts import Axis, Chart, clock, day_number
-from tapmine.present.explain import faults_of, standing_of
+from tapmine.present.explain import faults_of, reasons_of, standing_of
 from tapmine.present.maps import Map
 from tapmine.present.views.alarms import changes_table
-from tapmine.present.views.leads import reasons_of
 from tapmine.present.views.teams import team
 from tapmine.records.clock import date_of
 

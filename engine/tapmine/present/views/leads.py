@@ -6,6 +6,7 @@ from markupsafe import Markup
 
 from tapmine.features.history import Block
 from tapmine.present.board import Board, Query, View
+from tapmine.present.explain import reasons_of
 from tapmine.present.svg import picture, tag
 
 SHOWN_ROWS, PRINTED_ROWS = 25, 20
@@ -21,10 +22,6 @@ FILTERS = {
     "team": ("In a team", pl.col("is_in_team")),
     "matched": ("Fits a series", pl.col("is_matched")),
 }
-
-
-def reasons_of(reasons: str | None) -> list[str]:
-    return reasons.split(". ") if reasons else []
 
 
 def _is_among(table: pl.DataFrame | None, *tests: pl.Expr) -> pl.Expr:

@@ -68,6 +68,7 @@ def test_night_by_night_equals_a_fresh_run_and_reads_only_the_new_days(tmp_path,
     budget = "monitor={card_false_alarms_per_day: 2, gathering_false_alarms_per_day: 1}"
     fresh = run(job, budget, "workspace=fresh", "resources.threads=2", until=None)
 
+    monkeypatch.setattr(cards, "SHUFFLED_CARDS", 150)
     monkeypatch.setattr(changes, "CARDS_AT_A_TIME", 300)
     monkeypatch.setattr(traffic, "PASS_BATCHES", 0.001)
     files = sorted((tmp_path / "records").iterdir())

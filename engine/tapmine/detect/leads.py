@@ -103,7 +103,7 @@ def build(context: Context) -> None:
     scoring = _learn(context, labels)
     scoring.store(context.out)
     cleared = labels.filter(~pl.col("is_thief"))
-    resting = _without(cleared, changed_since_review(job, results, cleared))
+    resting = _without(cleared, changed_since_review(context, cleared))
     context.out.append("resting", resting["card_key"].to_numpy())
     barred = np.union1d(resting["card_key"].to_numpy(), results.placeholders)
     if job.detect.method == "paper":

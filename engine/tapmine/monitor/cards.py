@@ -8,6 +8,7 @@ import polars as pl
 
 from tapmine.features.day import Day
 from tapmine.features.names import missing_features
+from tapmine.store.pool import Pool
 from tapmine_kernels.habits import (
     TICKS,
     TOP_LEVEL,
@@ -38,6 +39,7 @@ BUSY_SHARE, THIEF_SHARE, RAREST_SHARE = 0.1, 0.03, 0.01  # Of a day's cards, fro
 LOWEST_THRESHOLD = 30
 SHUFFLED_DAYS = 8  # Rounds of shuffles, for each false alarm that the sample's share would buy.
 MOST_ROUNDS = 1000
+SHUFFLED_CARDS = 3500  # At a time, on any number of threads, so that the sums are the same.
 # Shuffles miss the cards that have just alarmed, and break up weekends. From simulated cities.
 REAL_PER_SHUFFLED = 1.6
 
@@ -77,11 +79,18 @@ def _levels(effort: Int32s) -> tuple[Int32s, Float64s]:
     return level_of, np.column_stack([likeness, share])
 
 
-def _limit_ticks(histories: Uint64s, levels: Float64s, budget: float) -> int:
+def _limit_ticks(histories: Uint64s, levels: Float64s, budget: float, threads: Pool) -> int:
     """Return the lowest limit at which these cards, unchanged, would stay within `budget`."""
-    steps = np.zeros(TOP_TICKS + 2)
-    shuffled_alarms(histories, levels, int(min(SHUFFLED_DAYS / budget + 1, MOST_ROUNDS)), steps)
-    over = np.flatnonzero(steps.cumsum() * REAL_PER_SHUFFLED > budget)
+    rounds = int(min(SHUFFLED_DAYS / budget + 1, MOST_ROUNDS))
+
+    def shuffle(some: Uint64s) -> Float64s:
+        steps = np.zeros(TOP_TICKS + 2)
+        shuffled_alarms(some, levels, rounds, steps)
+        return steps
+
+    batches = np.array_split(histories, len(histories) // SHUFFLED_CARDS + 1)
+    alarms = np.cumsum(sum(threads.map(shuffle, batches)))
+    over = np.flatnonzero(alarms * REAL_PER_SHUFFLED > budget)
     return int(max(over.max(initial=0) + 1, TICKS * np.log(LOWEST_THRESHOLD)))
 
 
@@ -106,7 +115,7 @@ def sample_bounds(days: Sequence[Day], bound: int) -> list[int]:
 
 
 def learn_norms(
-    days: Sequence[Day], bounds: Sequence[int], known: Uint64s, budget: float | None
+    days: Sequence[Day], bounds: Sequence[int], known: Uint64s, budget: float | None, threads: Pool
 ) -> list[Norms]:
     """Follow the sampled cards, which start as `known`, through `days`."""
     found = []
@@ -121,7 +130,7 @@ def learn_norms(
         tonight = _advance(known, keys, effort, day.number, unchecked, room)[0]
         tonight = tonight[tonight[:, 4] & 0xFFFF == day.number]
         allowed = budget or min(day.card_count / CARDS_PER_FALSE_ALARM, MOST_FALSE_ALARMS)
-        limit_ticks = _limit_ticks(tonight, levels, allowed * end / day.card_count)
+        limit_ticks = _limit_ticks(tonight, levels, allowed * end / day.card_count, threads)
         found.append(Norms(level_of, levels, means, limit_ticks))
         known = _advance(known, keys, effort, day.number, found[-1], room)[0]
     return found

@@ -32,7 +32,7 @@ def build(context: Context) -> None:
     days, previous, kept = carry.days[carry.done :], carry.previous, carry.settled - carry.done
     bounds = sample_bounds(days, previous.info["bound"] if previous else ALL_KEYS[1])
     context.out.info["bound"] = bounds[kept]
-    norms = learn_norms(days, bounds[1:], _known(previous, 0, bounds[0]), budget)
+    norms = learn_norms(days, bounds[1:], _known(previous, 0, bounds[0]), budget, context.threads)
 
     sizes = [day.card_count for day in carry.days]
     count = 1 + max(

@@ -225,10 +225,11 @@ def test_rides_at_one_instant_are_ordered_by_content_not_by_file(tmp_path):
 def test_row_groups_read_in_bulk_give_the_same_features(tmp_path, monkeypatch, layout):
     job = simulate(tmp_path, Scenario(cards=1500, days=3, layout=layout, text_ids=True)).job
     sql = "records.columns.route={sql: \"UPPER(route) || ''\"}"
-    expected = table(run(job, sql, "workspace=sliced"), "features")
+    with monkeypatch.context() as patch:
+        patch.setattr(parquet, "PLAIN_TYPES", ())
+        expected = table(run(job, sql, "workspace=sliced"), "features")
     for path in (tmp_path / "records").iterdir():
         pl.read_parquet(path).write_parquet(path, row_group_size=500)
-    monkeypatch.setattr(parquet, "LEAST_BULK_ROWS", 1)
     monkeypatch.setattr(parquet.ParquetReader, "_slices", lambda *_: iter([None]))
     monkeypatch.setattr(Resources, "batch_rows", 1200)
     assert_frame_equal(table(run(job, sql), "features"), expected, check_exact=True)

@@ -121,11 +121,6 @@ def find_pairs(context: Context, seeds: Uint64s, barred: Uint64s) -> pl.DataFram
     )
 
 
-def _label_keys(day: Day, kind: str) -> Int64s:
-    first = day.first_label(kind)
-    return day.part.column("label_key", first, first + day.label_count(kind)).view(np.int64)
-
-
 def _boardings(days: Sequence[Day], keys: Uint64s) -> tuple[Structs, Int64s, Bools]:
     """Return some cards' boardings by the time of day, their offsets, and which begin a day."""
     pieces, cards, firsts = [], [], []
@@ -137,7 +132,7 @@ def _boardings(days: Sequence[Day], keys: Uint64s) -> tuple[Structs, Int64s, Boo
         vehicle = rides.vehicle * _is_vehicle(day)[rides.vehicle]
         codes = {"stop": rides.board_stop, "route": rides.route, "vehicle": vehicle}
         for kind, code in codes.items():
-            piece[kind] = _label_keys(day, kind)[code]
+            piece[kind] = day.label_keys(kind)[code]
         is_first = np.zeros(len(piece), np.bool_)
         is_first[rides.offsets[:-1]] = True
         pieces.append(piece.view((np.int64, 5)))

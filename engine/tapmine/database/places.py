@@ -14,22 +14,25 @@ def shown(count: str) -> pl.Expr:
 
 def build(context: Context) -> None:
     network, days = context.inputs.network, context.window
-    no_stops = network.places(pl.Series(dtype=pl.String))
-    seen = pl.concat(
-        [
-            no_stops.lazy().with_columns(boardings=pl.lit(0, pl.Int64)),
-            *(day.features.scan("places").select(*no_stops.columns, "boardings") for day in days),
-        ]
-    )
+    schema = pl.Schema({"stop_id": pl.String, "boardings": pl.Int64, "function": pl.String})
+    seen = [pl.DataFrame(schema=schema)]
+    for day in days:
+        stops = {"stop_id": day.labels("stop"), "boardings": day.features.column("boardings")}
+        if not network.has_functions:
+            stops["function"] = day.features.table("stops")["function"]
+        seen.append(pl.DataFrame(stops)[1:])
     # Where each day's rhythm gives the function, the latest day's stands.
     used = (
-        seen.drop_nulls("stop_id")
+        pl.concat(seen, how="diagonal", rechunk=True)
         .group_by("stop_id")
-        .agg(pl.exclude("boardings").last(ignore_nulls=True), pl.col("boardings").sum())
-        .collect()
+        .agg(pl.col("boardings").sum(), rhythm=pl.col("function").last(ignore_nulls=True))
     )
-    unused = network.places(network.stops.join(used, on="stop_id", how="anti")["stop_id"])
-    places = pl.concat([used, unused], how="diagonal").sort("stop_id")
+    places = (
+        network.places(pl.concat([used["stop_id"], network.stops["stop_id"]]).unique().sort())
+        .join(used, on="stop_id", how="left", maintain_order="left")
+        .with_columns(pl.col("function").fill_null(pl.col("rhythm")))
+        .drop("rhythm")
+    )
     context.publish("places", places.with_columns(shown("boardings")))
     context.out.write_table("patterns", network.patterns)
     context.warnings.extend(network.notes)

@@ -83,8 +83,10 @@ def _outages(day: Day) -> Iterator[Finding]:
     hourly = day.hourly()
     hours = np.arange(hourly.shape[1])
     for side, taps in enumerate(("boardings", "exits")):
-        stops = np.flatnonzero(hourly[1:, :, side].max(axis=1) >= BUSY_HOUR_TAPS) + 1
-        counts = hourly[stops, :, side].astype(np.int64)
+        by_stop = np.ascontiguousarray(hourly[:, :, side])
+        busy_hours = np.bincount(np.flatnonzero(by_stop >= BUSY_HOUR_TAPS) // len(hours))
+        stops = np.flatnonzero(busy_hours[1:] >= 2) + 1
+        counts = by_stop[stops].astype(np.int64)
         # An outage may last for hours, so look past those with no taps at all.
         last = np.maximum.accumulate(hours * (counts > 0), axis=1)
         coming = np.minimum.accumulate(np.where(counts, hours, hours[-1])[:, ::-1], axis=1)[:, ::-1]
@@ -94,7 +96,7 @@ def _outages(day: Day) -> Iterator[Finding]:
         )
         is_out = (expected >= BUSY_HOUR_TAPS) & (counts[:, 1:-1] * 20 < expected)
         # Where the whole city is quiet, the service has paused.
-        city = hourly[:, :, side].sum(axis=0)
+        city = by_stop.sum(axis=0, dtype=np.int64)
         is_out &= city[1:-1] * 5 > np.minimum(city[:-2], city[2:]) - 5 * expected
         names = day.labels("stop") if is_out.any() else pl.Series()
         for row, hour in np.argwhere(is_out).tolist():

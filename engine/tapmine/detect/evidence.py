@@ -42,12 +42,12 @@ class _Scene:
         below = np.append(0, ranked.cumsum())
         crowding = below[np.searchsorted(ranked, by_stop)] / max(below[-1], 1)
         crowding[0] = 0.5
-        places = day.features.scan("places").select("region", "region_code").collect()
+        region_of, regions = day.regions()
         # Codes last a day, so days are compared by a hash of each region's name.
-        hashes = card_keys("r" + places["region"], "region").fill_null(0).to_numpy()
+        hashes = card_keys("r" + regions, "region").fill_null(0).to_numpy()[region_of]
         return cls(
             day,
-            np.array(places["region_code"]),
+            region_of,
             (np.uint64(1) << (hashes >> np.uint64(58))) * (hashes > 0),
             (FULL_SCALE * crowding).astype(np.uint8),
             (FULL_SCALE * by_hour // by_hour.max()).astype(np.uint8),

@@ -1,13 +1,13 @@
 """The unit of work that computes one day's features."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-import polars as pl
 
 from tapmine.errors import InputError
 from tapmine.features.short_rides import ShortRides
+from tapmine.features.stops import Gazetteer, Stops, ranks
 from tapmine.job.schema import Job
 from tapmine.network.model import Network
 from tapmine.network.rhythm import count_votes, rhythm_functions
@@ -23,28 +23,26 @@ SHELVES, MOST_PAIRS = 256, 1 << 18
 Batches = Callable[[], Iterable[Rides]]
 
 
-def _codes(labels: pl.Series) -> Uint32s:
-    return np.array(labels.rank("dense").fill_null(0), np.uint32)
-
-
 @dataclass(frozen=True)
 class FeatureUnit:
     job: Job
     network: Network
     short_rides: ShortRides
+    gazetteer: Gazetteer
 
     def __call__(self, day: RideDay, draft: Draft) -> None:
-        resources, rows = self.job.resources, self.job.resources.cached_rows
+        rows = self.job.resources.batch_rows
         # Three passes follow. A day that fits is read once for them all.
-        held = list(day.batches(rows)) if day.ride_count <= 4 * resources.batch_rows else None
+        held = list(day.batches(rows)) if day.ride_count <= 4 * rows else None
 
         def batches() -> Iterable[Rides]:
             return day.batches(rows) if held is None else held
 
-        places = self._places(day, batches)
-        region_of = np.array(places["region_code"])
-        boardings = self._count(day, batches, places, draft)
-        draft.write_table("places", places.with_columns(boardings=boardings))
+        stops = self._stops(day, batches)
+        boardings, region_of = self._count(day, batches, stops, draft), stops.region_of
+        draft.write_table("stops", stops.names)
+        draft.append("region_code", region_of)
+        draft.append("boardings", boardings)
 
         own = np.arange(len(region_of), dtype=np.uint32)
         self._norms("excess_seconds", day, batches, own, boardings, EACH_RIDE_ALONE, draft)
@@ -57,31 +55,30 @@ class FeatureUnit:
     def _gap_ms(self) -> int:
         return round(self.job.features.trip_gap_minutes * 60_000)
 
-    def _places(self, day: RideDay, batches: Batches) -> pl.DataFrame:
-        places = self.network.places(day.labels("stop"))
+    def _stops(self, day: RideDay, batches: Batches) -> Stops:
+        stops = self.gazetteer.stops_of(day)
         if self.network.stops.height and not self.network.has_functions:
             votes = sum(
                 count_votes(
-                    rides.offsets, rides.board_stop, rides.board_ms // 60_000, places.height
+                    rides.offsets, rides.board_stop, rides.board_ms // 60_000, len(stops.keys)
                 )
                 for rides in batches()
             )
-            places = places.with_columns(function=rhythm_functions(places, np.asarray(votes)))
-        if places["function"].n_unique() > MAX_FUNCTIONS:
+            functions = rhythm_functions(stops.names, np.asarray(votes))
+            names = stops.names.with_columns(functions)
+            stops = replace(stops, names=names, function_of=ranks(functions))
+        if stops.function_of.max() > MAX_FUNCTIONS:
             raise InputError(
                 f"network.stops: over {MAX_FUNCTIONS:,} different functions. The column should "
                 "hold kinds of place, such as home or work."
             )
-        return places.with_columns(
-            region_code=_codes(places["region"]), function_code=_codes(places["function"])
-        )
+        return stops
 
-    def _count(self, day: RideDay, batches: Batches, places: pl.DataFrame, draft: Draft) -> Int64s:
+    def _count(self, day: RideDay, batches: Batches, stops: Stops, draft: Draft) -> Int64s:
         """Store what each card's own rides decide, and return the boardings at each stop."""
-        station_of = np.array(places["station"].fill_null(0), np.uint32)
-        region_of, function_of = np.array(places["region_code"]), np.array(places["function_code"])
+        station_of, region_of, function_of = stops.station_of, stops.region_of, stops.function_of
         line_of = self.short_rides.lines_of(day.labels("route"))
-        hourly = np.zeros((places.height, HOURS, 2), np.uint32)
+        hourly = np.zeros((len(stops.keys), HOURS, 2), np.uint32)
         by_route = np.zeros(len(line_of), np.int64)
         complete = 0
         for rides in batches():
@@ -103,7 +100,7 @@ class FeatureUnit:
             "durations": complete,
             "boarding stops": boardings[1:].any(),
             "alighting stops": hourly[1:, :, 1].any(),
-            "stops": places.height > 1,
+            "stops": len(stops.keys) > 1,
             "routes": len(line_of) > 1,
             "functions of regions": function_of.any(),
         }

@@ -27,9 +27,11 @@ class Day(RideDay):
         """Return one of FEATURES, in the order of the day's cards."""
         return self.features.column(name, first_card, end_card, dtype)
 
-    def places(self) -> pl.DataFrame:
-        """Describe each stop code, with this day's `region_code` and `function_code`."""
-        return self.features.table("places")
+    def regions(self) -> tuple[Uint32s, pl.Series]:
+        """Return each stop's region code on this day, and each code's name. Code 0 is no stop."""
+        region_of = self.features.column("region_code")
+        first_stops = np.unique(region_of, return_index=True)[1]
+        return region_of, self.features.table("stops")["region"].gather(first_stops)
 
     def hourly(self) -> Uint32s:
         """Return `[stop, hour of the service day]`'s boardings `[0]` and timed exits `[1]`."""

@@ -61,14 +61,3 @@ class Resources(Section):
     def batch_rows(self) -> int:
         """Rows that one thread holds at a time."""
         return min(1 << 19, self.working_bytes // self.thread_count // 1000)
-
-    @property
-    def shard_rows(self) -> int:
-        import os
-
-        return min(1 << int(os.environ.get("SHARD", 18)), self.batch_rows)
-
-    @property
-    def cached_rows(self) -> int:
-        """Rows that stay in the processor's cache through several passes."""
-        return min(1 << 17, self.batch_rows)

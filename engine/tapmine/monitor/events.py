@@ -9,7 +9,7 @@ import polars as pl
 
 from tapmine.monitor.alarms import Alarm
 from tapmine.monitor.crowds import Scan
-from tapmine.monitor.traffic import Traffic, regions_of
+from tapmine.monitor.traffic import Traffic
 from tapmine.network.model import Network
 from tapmine_kernels.features import HOUR_MS, HOURS
 from tapmine_kernels.records import DAY_MS
@@ -62,7 +62,7 @@ def find_events(scan: Scan, threshold: float, neighbours: Neighbours) -> list[Al
     """Grow each alarm over the neighbouring regions and hours that are high too."""
     if not (scan.evidence >= threshold).any():
         return []
-    day, names = scan.today.day, regions_of(scan.today.day)[1]
+    day, names = scan.today.day, scan.today.day.regions()[1]
     high = np.flatnonzero(scan.evidence >= JOINS_FROM * threshold)
     high = high[np.argsort(-scan.evidence[high], kind="stable")[:MOST_CELLS]]
     places = np.column_stack(np.unravel_index(scan.cells[high], scan.counts.shape)).tolist()

@@ -11,7 +11,6 @@ from tapmine.features.day import Day
 from tapmine.monitor.alarms import Alarm, alarm_table, for_users
 from tapmine.monitor.carry import days_so_far
 from tapmine.monitor.counts import FIRST_DAYS, watch_counts
-from tapmine.monitor.traffic import regions_of
 from tapmine.records.clock import clock_ms
 from tapmine_kernels.jit import Float64s, Int64s, Uint64s
 from tapmine_kernels.records import DAY_MS
@@ -81,7 +80,7 @@ def _suspects_on(day: Day, suspects: Uint64s) -> tuple[int, pl.DataFrame]:
     """Count the suspects who rode; and those who boarded in each region, and on each route."""
     rides = day.rides_of(day.find(suspects)[1])
     card = np.repeat(np.arange(len(rides.offsets) - 1), np.diff(rides.offsets))
-    region_of, regions = regions_of(day)
+    region_of, regions = day.regions()
     frames = []
     for place_type, codes, names in (
         ("region", region_of[rides.board_stop], regions),

@@ -33,13 +33,6 @@ def hour_starts(day: Day, hours: Int64s, zone: str | None) -> pl.Expr:
     return local_times(pl.lit(day.number * DAY_MS + day.start_ms + hours * HOUR_MS), zone)
 
 
-def regions_of(day: Day) -> tuple[Uint32s, pl.Series]:
-    """Return each stop's region code, and each code's name. Code 0 is no stop."""
-    places = day.features.scan("places").select("region", "region_code").collect()
-    region_of = np.array(places["region_code"])
-    return region_of, places["region"].gather(np.unique(region_of, return_index=True)[1])
-
-
 def _flows(day: Day, region_of: Uint32s, boardings: Int64s, rows: int) -> Int64s:
     """Return (hour, origin, destination, rides). Only a busy cell can start a flow to show."""
     sizes = (boardings * (boardings >= SMALLEST_SHOWN_COUNT)).ravel()
@@ -63,7 +56,7 @@ def _flows(day: Day, region_of: Uint32s, boardings: Int64s, rows: int) -> Int64s
 
 
 def count_traffic(zone: str | None, rows: int, day: Day, out: Draft) -> None:
-    region_of, names = regions_of(day)
+    region_of, names = day.regions()
     by_stop, order = day.hourly(), np.argsort(region_of)
     firsts = np.searchsorted(region_of[order], np.arange(len(names)))
     counts = by_stop[order[firsts]]

@@ -85,7 +85,7 @@ class _Builder:
         if (stops := order.network_stops) is not None:
             labels.append(Labels(read_ids(stops, "network").keys, stops))
             extra_stops = len(stops)
-        shard_rows = order.job.resources.shard_rows
+        shard_rows = order.job.resources.batch_rows
         self.gatherer = Gatherer(slices, joined(labels), extra_stops, order.source_ids, shard_rows)
 
     def build(self) -> None:

@@ -60,6 +60,11 @@ class RideDay:
         """Return where a kind's labels start among those of all kinds."""
         return sum(map(self.label_count, LABEL_KINDS[: LABEL_KINDS.index(kind)]))
 
+    def label_keys(self, kind: str) -> Int64s:
+        """Return the key of each of a kind's labels. They rise, and mean the same on every day."""
+        first = self.first_label(kind)
+        return self.part.column("label_key", first, first + self.label_count(kind))
+
     def labels(self, kind: str) -> pl.Series:
         """Return the text of this day's codes of one of LABEL_KINDS. Code 0 is null."""
         first = self.first_label(kind)

@@ -54,19 +54,23 @@ def joined(batches: Sequence[Labels]) -> Labels:
 def encode_cells(cells: pl.Series, where: str) -> tuple[NDArray[Any], Ids]:
     """Return a code for each cell, and each code's id. Two codes may prove to be the same id."""
     if isinstance(cells.dtype, pl.Enum):
-        words = cells.dtype.categories
-        ids = read_ids(pl.concat([words.clear(1), words]), where)
-        return _counted_from(0, cells.to_physical(), len(words)), ids
+        ids = read_ids(cells.dtype.categories, where)
+        return _counted_from(0, cells.to_physical(), len(ids.keys)), _after_null(ids)
     if cells.dtype in NARROW_INTEGERS:
         low, high = cells.min(), cells.max()
         # Stops are often numbered densely, and then need no looking up.
         if isinstance(low, int) and isinstance(high, int) and NO_KEY < low > high - len(cells) // 4:
-            keys = np.append(NO_KEY, np.arange(high - low + 1) + low)
-            return _counted_from(low, cells, high - low + 1), Ids(keys, None)
+            ids = Ids(np.arange(high - low + 1) + low, None)
+            return _counted_from(low, cells, len(ids.keys)), _after_null(ids)
     codes = np.empty(len(cells), np.uint32)
     rows = Numbering().encode(cells.hash().to_numpy().view(np.int64), codes)
-    ids = read_ids(pl.concat([cells.clear(1), cells.gather(rows)]), where)
+    ids = _after_null(read_ids(cells.gather(rows), where))
     return codes.astype(code_type(len(ids.keys)), copy=False), ids
+
+
+def _after_null(ids: Ids) -> Ids:
+    text = None if ids.text is None else pl.concat([ids.text.clear(1), ids.text])
+    return Ids(np.append(NO_KEY, ids.keys), text)
 
 
 def _counted_from(low: int, cells: pl.Series, count: int) -> NDArray[Any]:

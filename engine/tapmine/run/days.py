@@ -13,6 +13,7 @@ from tapmine.errors import InputError
 from tapmine.features.compute import FeatureUnit
 from tapmine.features.names import missing_features
 from tapmine.features.short_rides import ShortRides
+from tapmine.features.stops import Gazetteer
 from tapmine.network.exits import infer_exits
 from tapmine.network.snap import snap
 from tapmine.progress import Log
@@ -51,7 +52,8 @@ class Days:
     @cached_property
     def feature_unit(self) -> FeatureUnit:
         network = self.inputs.network
-        return FeatureUnit(self.job, network, ShortRides.of(network, self.job.features))
+        short_rides = ShortRides.of(network, self.job.features)
+        return FeatureUnit(self.job, network, short_rides, Gazetteer(network))
 
     def _snaps(self, files: list[File], earlier: Catalog) -> bool:
         """Tell whether stops come from coordinates, and so depend on the network."""

@@ -6,11 +6,11 @@ import os
 import shutil
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from uuid import uuid4
 
 import numpy as np
@@ -131,6 +131,8 @@ class Draft:
         self._dtypes: dict[str, str] = {}
         self._sizes: Counter[str] = Counter()
         self._checksums: dict[str, xxhash.xxh3_64] = {}
+        self._files: dict[str, IO[bytes]] = {}
+        self.closing = ExitStack()
 
     def append(self, name: str, values: NDArray[Any], dtype: DTypeLike | None = None) -> None:
         """Add rows to a column. Its type is `dtype`, or else that of its first rows."""
@@ -152,12 +154,16 @@ class Draft:
         self._write(f"{name}.parquet", buffer.getbuffer())
 
     def _write(self, name: str, data: memoryview) -> None:
-        self._checksums.setdefault(name, xxhash.xxh3_64()).update(data)
+        if name not in self._files:
+            file = open(f"{self.folder}/{name}", "ab", opener=owner_only)  # noqa: SIM115
+            self._files[name] = self.closing.enter_context(file)
+            self._checksums[name] = xxhash.xxh3_64()
+        self._checksums[name].update(data)
         self._sizes[name] += data.nbytes
-        with open(f"{self.folder}/{name}", "ab", opener=owner_only) as file:
-            file.write(data)
+        self._files[name].write(data)
 
     def seal(self) -> None:
+        self.closing.close()
         files = {}
         for name, checksum in self._checksums.items():
             stat = os.stat(os.path.join(self.folder, name))
@@ -173,8 +179,9 @@ def drafting(folder: Path) -> Iterator[Draft]:
     draft = Draft(folder.with_name(f"draft-{uuid4().hex}"))
     draft.folder.mkdir(mode=0o700)
     try:
-        yield draft
-        draft.seal()
+        with draft.closing:
+            yield draft
+            draft.seal()
         # A worker that was given up for dead may have finished the same part.
         if not (existing := Part(folder)).is_sound():
             existing.delete()

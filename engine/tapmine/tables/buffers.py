@@ -20,7 +20,8 @@ def raw_numbers(cells: pl.Series) -> tuple[NDArray[Any], NDArray[np.bool_] | Non
 
 def text_buffers(text: pl.Series) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
     """Return where each cell starts, then the last one's end; and the UTF-8. Null is empty."""
-    array = text.fill_null("").rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
+    text = text.fill_null("") if text.has_nulls() else text
+    array = text.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
     _, offsets, data = array.buffers()
     starts = np.frombuffer(offsets, np.int64)[array.offset : array.offset + len(array) + 1]
     return starts, np.frombuffer(data or b"", np.uint8)

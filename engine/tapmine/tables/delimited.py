@@ -248,7 +248,7 @@ def _blank_rows(frame: pl.DataFrame) -> pl.Series | None:
     is_blank = pl.repeat(True, frame.height, eager=True)
     for column in frame:
         # Whatever is blank sorts before "!", and comparing is far quicker than stripping.
-        is_blank &= (column < "!").fill_null(True)
+        is_blank &= (column.alias("") < "!").fill_null(True)
         if not is_blank.any():
             return None
     stripped = pl.all().str.strip_chars().fill_null("")

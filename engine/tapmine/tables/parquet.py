@@ -12,7 +12,6 @@ from tapmine.tables.files import File
 from tapmine.tables.pieces import Chunk, number_rows
 
 FAULTS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, pa.ArrowException, OSError)
-LEAST_BULK_ROWS = 100_000
 # The two libraries agree on these.
 PLAIN_TYPES = (pl.Int32, pl.Int64, pl.Float64, pl.String, pl.Datetime)
 
@@ -51,12 +50,12 @@ class ParquetSlice:
 class RowGroups(ParquetSlice):
     """A third quicker: decoded on the calling thread, with repetitive text left as categories."""
 
+    metadata: pq.FileMetaData
     groups: range
 
     def decode(self) -> Chunk:
         try:
-            metadata = pq.read_metadata(self.file.path)
-            group = metadata.row_group(self.groups[0])
+            group = self.metadata.row_group(self.groups[0])
             repetitive = [
                 chunk.path_in_schema
                 for chunk in map(group.column, range(group.num_columns))
@@ -64,7 +63,7 @@ class RowGroups(ParquetSlice):
                 and chunk.total_uncompressed_size < 3 * chunk.num_values
             ]
             with pq.ParquetFile(
-                self.file.path, metadata=metadata, read_dictionary=repetitive, pre_buffer=False
+                self.file.path, metadata=self.metadata, read_dictionary=repetitive, pre_buffer=False
             ) as file:
                 table = file.read_row_groups(self.groups, self.columns, use_threads=False)
             frame = pl.DataFrame({name: _series(table[name]) for name in self.columns})
@@ -79,48 +78,44 @@ def _series(column: pa.ChunkedArray) -> pl.Series:
     # Polars would look each cell up among all the categories that it has ever seen.
     cells = column.combine_chunks()
     words = pl.Series(cells.dictionary).cast(pl.String)
-    categories = pl.Enum(words.drop_nulls().unique(maintain_order=True))
-    return words.cast(categories).gather(pl.Series(cells.indices.view(pa.uint32())))
+    return words.cast(pl.Enum(words.to_list())).gather(pl.Series(cells.indices.view(pa.uint32())))
 
 
 class ParquetReader:
     def __init__(self, file: File, keeps_types: bool = True) -> None:
         self.file, self.keeps_types = file, keeps_types
         try:
-            scan = _scan(file)
-            self.schema = scan.collect_schema()
-            self.names = self.schema.names()
-            self.rows: int = scan.select(pl.len()).collect().item()
+            self.schema = _scan(file).collect_schema()
         except FAULTS as error:
             raise _unreadable(file, error) from None
+        self.names = self.schema.names()
 
     def pieces(self, columns: Sequence[str], rows: int) -> Iterator[ParquetSlice]:
-        is_bulk = self.rows >= LEAST_BULK_ROWS and not (self.keeps_types or self.file.is_remote)
-        if is_bulk and all(self.schema[name] in PLAIN_TYPES for name in columns):
-            try:
+        is_plain = all(self.schema[name] in PLAIN_TYPES for name in columns)
+        try:
+            if is_plain and not (self.keeps_types or self.file.is_remote):
                 metadata = pq.read_metadata(self.file.path)
-            except FAULTS as error:
-                raise _unreadable(self.file, error) from None
-            sizes = [metadata.row_group(i).num_rows for i in range(metadata.num_row_groups)]
-            if max(sizes) <= 2 * rows:
-                return self._row_groups(columns, sizes, rows)
-        return self._slices(columns, rows)
+                sizes = [metadata.row_group(i).num_rows for i in range(metadata.num_row_groups)]
+                if sum(sizes) and max(sizes) <= 2 * rows:
+                    return self._row_groups(columns, metadata, sizes, rows)
+            return self._slices(columns, _scan(self.file).select(pl.len()).collect().item(), rows)
+        except FAULTS as error:
+            raise _unreadable(self.file, error) from None
 
     def _row_groups(
-        self, columns: Sequence[str], sizes: list[int], rows: int
+        self, columns: Sequence[str], metadata: pq.FileMetaData, sizes: list[int], rows: int
     ) -> Iterator[RowGroups]:
         first_group = first = count = 0
         for end, size in enumerate(sizes, 1):
             count += size
             if end == len(sizes) or count + sizes[end] > rows:
-                file_bytes = self.file.size * count // self.rows
-                yield RowGroups(
-                    self.file, columns, first, count, file_bytes, range(first_group, end)
-                )
+                file_bytes = self.file.size * count // metadata.num_rows
+                groups = range(first_group, end)
+                yield RowGroups(self.file, columns, first, count, file_bytes, metadata, groups)
                 first_group, first, count = end, first + count, 0
 
-    def _slices(self, columns: Sequence[str], rows: int) -> Iterator[ParquetSlice]:
-        count = max(1, -(-self.rows // rows))
+    def _slices(self, columns: Sequence[str], total: int, rows: int) -> Iterator[ParquetSlice]:
+        count = max(1, -(-total // rows))
         for index in range(count):
-            first, end = self.rows * index // count, self.rows * (index + 1) // count
+            first, end = total * index // count, total * (index + 1) // count
             yield ParquetSlice(self.file, columns, first, end - first, self.file.size // count)

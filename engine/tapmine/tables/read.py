@@ -43,13 +43,20 @@ class MappedPiece:
 
     file: File
     piece: Piece
-    inputs: dict[str, pl.Expr]  # By the names that the job uses.
+    inputs: dict[str, int | str | None]  # By the names that the job uses: a column, or a constant.
     roles: dict[str, str | Formula]
 
     def decode(self) -> Chunk:
         chunk = self.piece.decode()
-        # Unlike a select, this keeps the height where every input is a constant.
-        inputs = chunk.frame.with_columns(cells.alias(name) for name, cells in self.inputs.items())
+        inputs = pl.DataFrame(
+            {
+                name: chunk.frame.to_series(given)
+                if isinstance(given, int)
+                else pl.repeat(given, chunk.frame.height, dtype=pl.String, eager=True)
+                for name, given in self.inputs.items()
+            },
+            height=chunk.frame.height,
+        )
         columns = {
             role: inputs[how] if isinstance(how, str) else how.evaluate(inputs, self.file.path)
             for role, how in self.roles.items()
@@ -88,16 +95,16 @@ def map_pieces(
     wanted = {name for names in needs.values() for name in names}
     reader = open_reader(file, table, wanted, f"{setting}.encoding", pad_rows)
     constants = {SOURCE_FILE: file.path, **file.hive_values}
-    inputs: dict[str, pl.Expr] = {}
+    inputs: dict[str, int | str | None] = {}
     columns: list[str] = []
     missing: dict[str, str] = {}
     for role, names in needs.items():
         for name in names:
             if found := find_column(name, reader.names, file.path):
                 columns += [found] * (found not in columns)
-                inputs[name] = pl.nth(columns.index(found))
+                inputs[name] = columns.index(found)
             elif found := find_column(name, constants, file.path):
-                inputs[name] = pl.lit(constants[found], pl.String)
+                inputs[name] = constants[found]
             elif role in required or role in table.columns:
                 missing[name] = f"{setting}.columns.{role}"
             else:

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from tapmine.database.places import SMALLEST_SHOWN_COUNT, shown
-from tapmine.monitor.traffic import Traffic, hour_starts, regions_of
+from tapmine.monitor.traffic import Traffic, hour_starts
 from tapmine.present.board import Board, Query, View, chosen, links
 from tapmine.present.charts import Chart, amounts, clock
 from tapmine.present.maps import Map
@@ -135,7 +135,7 @@ def _busiest(moment: Moment) -> pl.DataFrame:
     counts = moment.traffic.counts()[:, hours].sum(axis=1, dtype=np.int64)
     return (
         pl.DataFrame(counts, SIDES, orient="row")
-        .select(*map(shown, SIDES), region=regions_of(moment.traffic.day)[1])
+        .select(*map(shown, SIDES), region=moment.traffic.day.regions()[1])
         .with_columns(size=pl.sum_horizontal(SIDES))
         .filter(pl.col("size") > 0)
         .sort(-pl.col("size"), "region")

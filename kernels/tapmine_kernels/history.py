@@ -12,12 +12,16 @@ _FAR = np.float32(1e30)
 @kernel
 def count_active_days(keys: Uint64s, days: Int32s, window_days: int) -> Int32s:
     """Count each row and the card's rows of the `window_days - 1` days before it."""
-    active = np.empty(len(keys), np.int32)
-    first = 0
-    for row in range(len(keys)):
-        while (keys[first] != keys[row]) | (days[first] <= days[row] - window_days):
-            first += 1
-        active[row] = row - first + 1
+    active = np.ones(len(keys), np.int32)
+    for lag in range(1, min(window_days, len(keys))):
+        later_keys, later_days, later = keys[lag:], days[lag:], active[lag:]
+        found = False
+        for row in range(len(later)):
+            is_near = (keys[row] == later_keys[row]) & (later_days[row] - days[row] < window_days)
+            later[row] += is_near
+            found |= is_near
+        if not found:
+            break
     return active
 
 

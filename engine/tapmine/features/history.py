@@ -12,10 +12,12 @@ from numpy.typing import NDArray
 
 from tapmine.features.day import Day
 from tapmine.features.names import FEATURES
+from tapmine.records.columns import rows_of_ranges, take
 from tapmine.store.parts import Part
 from tapmine_kernels.history import LAGS, WEEK, count_active_days, summarise_week, summarise_window
 from tapmine_kernels.jit import Float32s, Int32s, Int64s, Uint32s, Uint64s
-from tapmine_kernels.order import order_by_key
+from tapmine_kernels.order import sort_keys
+from tapmine_kernels.records import split_cards
 
 FEATURE_SCHEMA = pl.Schema(
     {
@@ -56,40 +58,35 @@ class Block:
     @classmethod
     def _sorted(cls, days: Sequence[Day], spans: Sequence[tuple[int, int] | Int64s]) -> Self:
         keys = _read([day.part for day in days], spans, "key", np.uint64)
-        order = order_by_key(keys)
-        return cls(days, spans, order, keys.take(order))
+        return cls(days, spans, *sort_keys(keys, np.array([[0, len(keys)]])))
 
     @cached_property
-    def offsets(self) -> Int64s:
-        is_new = self.keys[1:] != self.keys[:-1]
-        ends = np.append(np.flatnonzero(is_new) + 1, len(self.keys))
-        return np.append(0, ends[: len(self.keys)])
+    def _split(self) -> tuple[Uint64s, Int64s]:
+        return split_cards(self.keys, np.arange(len(self.keys), dtype=np.uint32))
 
     @property
     def cards(self) -> Uint64s:
-        return self.keys[self.offsets[:-1]]
+        return self._split[0]
+
+    @property
+    def offsets(self) -> Int64s:
+        return self._split[1]
 
     def arranged(self, card_order: Int64s) -> Self:
         """Return the block with its cards in another order."""
-        sizes = np.diff(self.offsets)[card_order]
-        shifts = self.offsets[card_order] - (np.cumsum(sizes) - sizes)
-        rows = np.repeat(shifts, sizes) + np.arange(len(self.keys))
+        rows = rows_of_ranges(self.offsets[card_order], self.offsets[card_order + 1])
         return replace(self, order=self.order.take(rows), keys=self.keys.take(rows))
 
     @cached_property
     def day_numbers(self) -> Int32s:
         sizes = [span[1] - span[0] if isinstance(span, tuple) else len(span) for span in self.spans]
         numbers = np.array([day.number for day in self.days], np.int32)
-        return np.repeat(numbers, np.array(sizes, np.int64)).take(self.order)
-
-    @cached_property
-    def _index(self) -> Int64s:
-        return self.order.astype(np.int64)  # Else NumPy widens it anew for each column.
+        return take(np.repeat(numbers, np.array(sizes, np.int64)), self.order)
 
     def column(self, name: str, parts: Sequence[Part] | None = None) -> NDArray[Any]:
         """Return a feature, or a column with a row a card from each day's part in `parts`."""
         parts = [day.features for day in self.days] if parts is None else parts
-        return _read(parts, self.spans, name).take(self._index)
+        return take(_read(parts, self.spans, name), self.order)
 
     def active_days(self, window_days: int) -> Int32s:
         return count_active_days(self.keys, self.day_numbers, window_days)
@@ -112,9 +109,11 @@ class Block:
                 found[name] = values if "seconds" in name else values.astype(np.int32)
                 if set(summaries) & set(wanted):
                     found |= zip(summaries, summarise(values, active, window_days), strict=True)
-        nothing = pl.Series(dtype=pl.Null).clear(len(active))
         return pl.DataFrame(
-            pl.Series(name, found.get(name, nothing)).cast(FEATURE_SCHEMA[name]) for name in wanted
+            pl.Series(name, found[name]).cast(FEATURE_SCHEMA[name])
+            if name in found
+            else pl.Series(name, dtype=FEATURE_SCHEMA[name]).clear(len(active))
+            for name in wanted
         )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tapmine_kernels.jit import Bools, Uint32s, Uint64s, frozen
+from tapmine_kernels.jit import Bools, Int64s, Uint32s, Uint64s, frozen
 from tapmine_kernels.order import sort_ties
 from tapmine_kernels.records import take_rows
 
@@ -56,6 +56,13 @@ def take_all(columns: Columns, rows: Uint32s) -> Columns:
 
 def rows_where(is_wanted: Bools) -> Uint32s:
     return np.flatnonzero(is_wanted).astype(np.uint32)
+
+
+def rows_of_ranges(firsts: Int64s, ends: Int64s) -> Int64s:
+    """Return every row from each of `firsts` up to its end."""
+    sizes = ends - firsts
+    shifts = np.repeat(ends - np.cumsum(sizes), sizes)
+    return shifts + np.arange(len(shifts))
 
 
 def same_as_previous(values: NDArray[Any]) -> Bools:

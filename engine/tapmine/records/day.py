@@ -12,6 +12,7 @@ import polars as pl
 from numpy.typing import DTypeLike, NDArray
 
 from tapmine.records.clock import date_of
+from tapmine.records.columns import rows_of_ranges
 from tapmine.records.names import read_names
 from tapmine.store.parts import Part
 from tapmine.tables.ids import canonical, integer_ids
@@ -202,8 +203,7 @@ class ChosenRides(Rides):
 
     @cached_property
     def _rows(self) -> Int64s:
-        shifts = np.repeat(self._spans[0] - self.offsets[:-1], np.diff(self.offsets))
-        return shifts + np.arange(len(shifts))
+        return rows_of_ranges(*self._spans)
 
     @cached_property
     def keys(self) -> Uint64s:

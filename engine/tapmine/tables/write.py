@@ -95,16 +95,19 @@ def write_numbers(
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    fields = pl.DataFrame(schema=schema).to_arrow().schema
+    uncopied = pl.CompatLevel.newest()
+    fields = pl.DataFrame(schema=schema).to_arrow(compat_level=uncopied).schema
     fields = pa.schema(field.with_nullable(field.name in empty) for field in fields)
     whole = [name for name, dtype in schema.items() if dtype.is_integer() or dtype == pl.Date]
     packed = [name for name, dtype in schema.items() if dtype == pl.String or name in repetitive]
     options = {
-        "compression": dict.fromkeys(schema, "none") | dict.fromkeys(packed, "lz4"),
+        "compression": dict.fromkeys(schema, "none") | dict.fromkeys(packed, "snappy"),
         "column_encoding": dict.fromkeys(whole, "DELTA_BINARY_PACKED"),
         "use_dictionary": False,
         "write_statistics": False,
         "write_batch_size": 1 << 15,
+        "max_rows_per_page": 1 << 18,  # The system takes large writes more quickly.
+        "store_schema": False,
     }
     with (
         replacing(path) as draft,
@@ -113,9 +116,8 @@ def write_numbers(
         pq.ParquetWriter(file, fields, **options) as writer,
     ):
         for batch in batches:
-            writer.write_table(
-                pa.table(batch.select(schema.names()).to_arrow().columns, schema=fields)
-            )
+            table = batch[schema.names()].to_arrow(compat_level=uncopied)
+            writer.write_table(pa.table(table.columns, schema=fields))
 
 
 def with_results(table: pl.DataFrame, results: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:

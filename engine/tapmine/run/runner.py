@@ -90,7 +90,7 @@ class _Run:
         step = Step(name, round(time.perf_counter() - started, 3), why or None)
         self.steps.append(step)
         if why:
-            release_memory()
+            release_memory(self.job.resources.memory_bytes)
             self.log.say(f"{name}: {step.seconds:.1f} s ({why})", **vars(step))
 
     def _depends_on(self, stage: Stage, catalog: Catalog) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import ctypes
 import gc
 import mmap
 import os
+import sys
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8  # From glibc's malloc.h.
 MADV_HUGEPAGE = 14
@@ -21,6 +22,7 @@ def tune_process() -> None:
     # Each batch needs the buffers that the last one freed, and fresh pages are slow to come by.
     os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:3000")  # Polars' allocator.
     if mallopt := getattr(ctypes.pythonapi, "mallopt", None):
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
         mallopt(M_MMAP_THRESHOLD, 32 << 20)
         mallopt(M_ARENA_MAX, 1)
         mallopt(M_TRIM_THRESHOLD, 2 * HUGE_BLOCKS * BLOCK_BYTES)
@@ -36,6 +38,12 @@ def _ask_for_huge_pages() -> None:
         page = ctypes.c_void_p(block - block % mmap.PAGESIZE)
         libc.madvise(page, ctypes.c_size_t(BLOCK_BYTES + mmap.PAGESIZE), MADV_HUGEPAGE)
         libc.free(ctypes.c_void_p(block))
+
+
+def limit_threads(count: int) -> None:
+    """Hold Polars to the job's threads too. It sizes its pool once, as it is imported."""
+    if "polars" not in sys.modules:
+        os.environ.setdefault("POLARS_MAX_THREADS", str(count))
 
 
 def release_memory(budget_bytes: int) -> None:

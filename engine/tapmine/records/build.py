@@ -79,7 +79,7 @@ class _Builder:
             prefixes = ("", SPARE) if self.is_rides else (SPARE,)
             slices[:0] = (StoredSlice(base, p, sources, len(order.labels.keys)) for p in prefixes)
             labels.append(stored_labels(base))
-            self.has_names |= order.base.has_column("name_key")
+            self.has_names |= base.named_column is not None
             self.erased.update({s: n for s, n in order.base.info["erased"].items() if s in sources})
         extra_stops = 0
         if (stops := order.network_stops) is not None:
@@ -105,6 +105,7 @@ class _Builder:
             "sources": self.order.source_ids,
             "label_counts": {kind: len(keys) for kind, (keys, _) in self.gatherer.labels.items()},
             "cards": self.cards,
+            "named_column": ("key" if self.is_rides else f"{SPARE}key") if self.has_names else None,
             "rides": self.rows[""],
             "most_rides": self.most_rides,
             "ledger": +self.ledger,
@@ -123,10 +124,9 @@ class _Builder:
         content = RIDE_CONTENT if self.is_rides else TAP_CONTENT
         is_repeat = sort_within_cards(keys, order, records, content)
         store = self._store_given_rides if self.is_rides else self._store_taps
-        cards, firsts = store(keys, order, records, is_repeat)
+        firsts = store(keys, order, records, is_repeat)
         if self.has_names:
-            self.draft.append("name_key", cards)
-            append_names(self.draft, self.gatherer.names(first, end).gather(firsts))
+            append_names(self.draft, self.gatherer.names(first, end, firsts))
 
     def _erase(self, records: Columns, order: Uint32s, keys: Uint64s) -> tuple[Uint32s, Uint64s]:
         is_erased = np.isin(keys, self.order.forgotten)
@@ -138,8 +138,8 @@ class _Builder:
 
     def _store_given_rides(
         self, keys: Uint64s, order: Uint32s, records: Columns, is_repeat: Bools
-    ) -> tuple[Uint64s, Uint32s]:
-        """Return the cards, and a row of `records` for each."""
+    ) -> Uint32s:
+        """Return a row of `records` for each card, if they have names."""
         repeats, kept = rows_where(is_repeat), rows_where(~is_repeat)
         fates = np.full(len(repeats), REPEAT, np.uint8)
         self._store_spares(keys, repeats, take_all(records, order[repeats]), fates)
@@ -150,35 +150,33 @@ class _Builder:
         impossible = int(np.count_nonzero(rides["duration_ms"] < NO_EXIT))
         self.ledger[COMPLETE] += len(kept) - lacking
         self.ledger.update({INCOMPLETE: lacking - impossible, IMPOSSIBLE: impossible})
-        cards, offsets = self._store_rides(keys, kept, rides)
-        return cards, order[offsets[:-1]] if self.has_names else order[:0]
+        offsets = self._store_rides(keys, kept, rides)
+        return order[offsets[:-1]] if self.has_names else order[:0]
 
     def _store_taps(
         self, keys: Uint64s, order: Uint32s, records: Columns, is_repeat: Bools
-    ) -> tuple[Uint64s, Uint32s]:
+    ) -> Uint32s:
         taps = take_all(records, order)
         starts, rides, fates = pair(keys, taps, is_repeat, self.order.job.records)
-        cards, offsets = self._store_spares(
-            keys, np.arange(len(keys), dtype=np.uint32), taps, fates
-        )
+        offsets = self._store_spares(keys, np.arange(len(keys), dtype=np.uint32), taps, fates)
         if same_as_previous(rides["time_ms"]).any():
             ride_order = np.arange(len(starts), dtype=np.uint32)
             sort_within_cards(take(keys, starts), ride_order, rides, RIDE_CONTENT)
             rides = take_all(rides, ride_order)
         self._store_rides(keys, starts, rides)
-        return cards, order[offsets[:-1]] if self.has_names else order[:0]
+        return order[offsets[:-1]] if self.has_names else order[:0]
 
     def _store_spares(
         self, keys: Uint64s, rows: Uint32s, records: Columns, fates: Uint8s
-    ) -> tuple[Uint64s, Int64s]:
+    ) -> Int64s:
         """Keep the records that the rides alone could not give back: repeats, and all taps."""
         cards, offsets = split_cards(keys, rows)
         self._store(SPARE, cards, offsets, records | {"fate": fates})
         own = fates | records["is_halo"] * np.uint8(255) if "is_halo" in records else fates
         self.ledger.update({name: int(np.count_nonzero(own == n)) for n, name in enumerate(FATES)})
-        return cards, offsets
+        return offsets
 
-    def _store_rides(self, keys: Uint64s, rows: Uint32s, rides: Columns) -> tuple[Uint64s, Int64s]:
+    def _store_rides(self, keys: Uint64s, rows: Uint32s, rides: Columns) -> Int64s:
         cards, offsets = split_cards(keys, rows)
         if self.order.infer_exits:
             stop, route = (
@@ -189,7 +187,7 @@ class _Builder:
         self._store("", cards, offsets, rides)
         self.cards += len(cards)
         self.most_rides = max(self.most_rides, int(np.diff(offsets).max(initial=0)))
-        return cards, offsets
+        return offsets
 
     def _store(self, prefix: str, cards: Uint64s, offsets: Int64s, columns: Columns) -> None:
         self.draft.append(f"{prefix}key", cards)

@@ -54,6 +54,11 @@ class RideDay:
         """The `board_ms` at which the service day begins."""
         return int(self.part.info["start_ms"])
 
+    @property
+    def named_column(self) -> str | None:
+        """The column of keys whose ids are stored, unless all are plain integers."""
+        return self.part.info["named_column"]  # type: ignore[no-any-return]
+
     def label_count(self, kind: str) -> int:
         return int(self.part.info["label_counts"][kind])
 
@@ -96,8 +101,8 @@ class RideDay:
     def card_ids(self, keys: Uint64s) -> pl.Series:
         """Return the raw id of each of `keys`, which rode on this day."""
         ids = integer_ids(keys)
-        if self.part.has_column("name_key") and len(keys):
-            _, index = self.find(keys, "name_key")
+        if self.named_column and len(keys):
+            _, index = self.find(keys, self.named_column)
             names = read_names(self.part, int(index.min()), int(index.max()) + 1)
             assert names is not None
             return canonical(names.gather(index - index.min())).fill_null(ids).alias("card_id")

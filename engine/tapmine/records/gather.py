@@ -1,13 +1,14 @@
 """A day's records, joined from the pieces that hold them, and with one numbering of labels."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from tapmine.records.columns import KINDS, TYPES, Columns, code_type
+from tapmine.records.columns import KINDS, TYPES, Columns, code_type, rows_where, take
 from tapmine.records.day import LABEL_KINDS
 from tapmine.records.restore import StoredSlice
 from tapmine.records.spool import Slice
@@ -94,11 +95,15 @@ class Gatherer:
         else:
             out[:] = values
 
-    def names(self, first: int, end: int) -> pl.Series:
-        """Return the card id of each of a shard's records, or null where it is a plain integer."""
+    def names(self, first: int, end: int, rows: Uint32s) -> pl.Series:
+        """Return the card ids of distinct `rows` of a shard, with null for a plain integer."""
+        edges = np.cumsum([0, *(self._starts[:, end] - self._starts[:, first])])
+        is_wanted, places = np.zeros(edges[-1], np.bool_), np.empty(edges[-1], np.uint32)
+        is_wanted[rows] = True
+        places[np.flatnonzero(is_wanted)] = np.arange(len(rows), dtype=np.uint32)
         names = [pl.Series(dtype=pl.String)]
-        for piece in self._slices:
-            if size := int(piece.starts[end] - piece.starts[first]):
-                text = piece.read_names(first, end)
-                names.append(names[0].clear(size) if text is None else text.alias(""))
-        return pl.concat(names)
+        for piece, (start, stop) in zip(self._slices, pairwise(edges), strict=True):
+            if len(picks := rows_where(is_wanted[start:stop])):
+                text = piece.read_names(first, end, picks)
+                names.append(names[0].clear(len(picks)) if text is None else text.alias(""))
+        return pl.concat(names, rechunk=True).gather(take(places, rows))

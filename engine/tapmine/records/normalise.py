@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -58,12 +59,17 @@ class Faults:
     date_order: DateOrder = field(default_factory=DateOrder)
 
 
+class Names(NamedTuple):
+    text: pl.Series  # The card ids, in the file's order.
+    rows: Uint32s  # Each record's.
+
+
 @dataclass(frozen=True)
 class Normalised:
     records: Columns  # By day, then by bucket.
     starts: dict[int, Int32s]  # By day: the first record of each bucket, and the end.
     own_rows: dict[int, int]  # By day, without its halo.
-    names: pl.Series | None  # Each record's card id, where some are not plain integers.
+    names: Names | None  # Where some card ids are not plain integers.
     labels: dict[str, Ids]  # Of each column of codes.
     faults: Faults
 
@@ -227,7 +233,7 @@ def normalise(
     records = take_all(columns, rows) | ({"is_halo": is_halo} if layout == "taps" else {})
     for day, edges in starts.items():
         records["time_ms"][edges[0] : edges[-1]] -= np.int64(day * DAY_MS).astype(np.int32)
-    names = None if cards.text is None else cards.text.gather(rows)
+    names = None if cards.text is None else Names(cards.text.rechunk(), rows)
     return Normalised(records, starts, own_rows, names, labels, piece.faults)
 
 

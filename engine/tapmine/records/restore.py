@@ -85,11 +85,12 @@ class StoredSlice:
             return values
         return values.compress(self._is_wanted[self._stored("source", first_bucket, end_bucket)])
 
-    def read_names(self, first_bucket: int, end_bucket: int) -> pl.Series | None:
-        part = self.day.part
-        if not part.has_column("name_key"):
+    def read_names(self, first_bucket: int, end_bucket: int, picks: Uint32s) -> pl.Series | None:
+        if not (column := self.day.named_column):
             return None
-        first, end = _bucket_starts(part.mapped("name_key"))[[first_bucket, end_bucket]].tolist()
-        names, named = read_names(part, first, end), part.column("name_key", first, end)
+        part = self.day.part
+        first, end = _bucket_starts(part.mapped(column))[[first_bucket, end_bucket]].tolist()
+        names, named = read_names(part, first, end), part.column(column, first, end)
         assert names is not None
-        return names.gather(np.searchsorted(named, self.read("key", first_bucket, end_bucket)))
+        keys = self.read("key", first_bucket, end_bucket)[picks]
+        return names.gather(np.searchsorted(named, keys))

@@ -13,9 +13,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from tapmine.job.schema import Job
-from tapmine.records.columns import Columns
+from tapmine.records.columns import Columns, take
 from tapmine.records.names import append_names, read_names
-from tapmine.records.normalise import Faults, Snap, normalise
+from tapmine.records.normalise import Faults, Names, Snap, normalise
 from tapmine.records.vocabulary import Vocabulary
 from tapmine.store.parts import Part, drafting
 from tapmine.tables.ids import Ids
@@ -31,7 +31,7 @@ class Run:
 
     fields: tuple[str, ...]
     records: Columns | Part
-    names: pl.Series | None = None
+    names: Names | None = None
     tables: Mapping[str, Uint32s | Path] = field(default_factory=dict)
 
     def read(self, name: str, start: int, stop: int) -> NDArray[Any]:
@@ -39,10 +39,11 @@ class Run:
             return self.records.column(name, start, stop)
         return self.records[name][start:stop]
 
-    def read_names(self, start: int, stop: int) -> pl.Series | None:
+    def read_names(self, start: int, stop: int, picks: Uint32s) -> pl.Series | None:
         if isinstance(self.records, Part):
-            return read_names(self.records, start, stop)
-        return None if self.names is None else self.names[start:stop]
+            names = read_names(self.records, start, stop)
+            return None if names is None else names.gather(picks)
+        return self.names and self.names.text.gather(take(self.names.rows[start:stop], picks))
 
     def spilled(self, folder: Path) -> Self:
         assert not isinstance(self.records, Part)
@@ -51,7 +52,7 @@ class Run:
             for name, values in self.records.items():
                 draft.append(name, values)
             if self.names is not None:
-                append_names(draft, self.names)
+                append_names(draft, self.names.text.gather(self.names.rows))
         return replace(self, records=part, names=None)
 
 
@@ -74,8 +75,9 @@ class Slice:
     def read(self, name: str, first_bucket: int, end_bucket: int) -> NDArray[Any]:
         return self.run.read(name, int(self.starts[first_bucket]), int(self.starts[end_bucket]))
 
-    def read_names(self, first_bucket: int, end_bucket: int) -> pl.Series | None:
-        return self.run.read_names(int(self.starts[first_bucket]), int(self.starts[end_bucket]))
+    def read_names(self, first_bucket: int, end_bucket: int, picks: Uint32s) -> pl.Series | None:
+        """Return the card ids of some of these buckets' records."""
+        return self.run.read_names(*self.starts[[first_bucket, end_bucket]].tolist(), picks)
 
 
 @dataclass(frozen=True)
@@ -132,7 +134,7 @@ class Spool:
         else:
             run, token = replace(staged.run, tables=tables), object()
             self._held[token] = sum(values.nbytes for values in records.values())
-            self._held[token] += 0 if run.names is None else NAME_BYTES * len(run.names)
+            self._held[token] += 0 if run.names is None else NAME_BYTES * len(run.names.rows)
             weakref.finalize(run, self._held.pop, token)
         for day in days:
             self.slices[day].append(Slice(run, staged.starts[day], (source_id,)))

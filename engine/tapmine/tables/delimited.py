@@ -22,6 +22,7 @@ from tapmine.tables.quotes import MOST_LINES_IN_A_CELL, requote_strays, unspace_
 
 SEPARATORS = ",;\t|"
 HEAD_BYTES = 1 << 16
+MOST_BLOCK_BYTES = 30 << 20  # The allocator would map fresh pages for each larger one.
 LONGEST_CELL = 131_000  # The csv module refuses longer ones.
 # A longer table was not typed by hand, so a last row that is short has been cut off.
 MOST_TYPED_ROWS = 200
@@ -78,6 +79,7 @@ class CsvReader:
     def pieces(self, columns: Sequence[str], rows: int) -> Iterator["CsvBlock"]:
         # Memory goes by bytes and by cells, so a piece has fewer rows when they are wide.
         size = rows * max(1, min(self.line_bytes, 96, self.line_bytes * 12 // len(self.names)))
+        size = min(size, MOST_BLOCK_BYTES)
         first_line, position = self.skipped_lines + 1, 0
         with open_lines(self.file, self.encoding, self.setting) as (stream, raw):
             stream.read(self.skipped_bytes)
@@ -146,9 +148,6 @@ class CsvBlock:
         rows = self.rows + self._is_open_ended
         if b'"' in self.text or len(names) < 2 or not rows:
             return None
-        # Polars refuses a long row when it reads every column. This sum then rules out short ones.
-        if count_byte(self.text, separator.encode()) != rows * (len(names) - 1):
-            return None
         try:
             frame = pl.read_csv(
                 self.text,
@@ -159,7 +158,11 @@ class CsvBlock:
             )
         except pl.exceptions.PolarsError:
             return None
-        return frame[list(self.columns)] if frame.height == rows else None
+        # Polars refuses a long row when it reads every column, and pads a short one with null.
+        is_whole = not frame.to_series(-1).has_nulls() or (
+            count_byte(self.text, separator.encode()) == rows * (len(names) - 1)
+        )
+        return frame[list(self.columns)] if is_whole and frame.height == rows else None
 
     def _decode_any(self, columns: Sequence[str]) -> Chunk:
         separator = self.reader.separator.encode()

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -78,7 +79,8 @@ def _series(column: pa.ChunkedArray) -> pl.Series:
     # Polars would look each cell up among all the categories that it has ever seen.
     cells = column.combine_chunks()
     words = pl.Series(cells.dictionary).cast(pl.String)
-    return words.cast(pl.Enum(words.to_list())).gather(pl.Series(cells.indices.view(pa.uint32())))
+    each = pl.Series(np.arange(len(words), dtype=np.uint32)).cat.to(pl.Enum(words))
+    return each.gather(pl.Series(cells.indices.view(pa.uint32())))
 
 
 class ParquetReader:

@@ -5,7 +5,6 @@ import ctypes
 import gc
 import mmap
 import os
-import sys
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8  # From glibc's malloc.h.
 MADV_HUGEPAGE = 14
@@ -38,12 +37,6 @@ def _ask_for_huge_pages() -> None:
         page = ctypes.c_void_p(block - block % mmap.PAGESIZE)
         libc.madvise(page, ctypes.c_size_t(BLOCK_BYTES + mmap.PAGESIZE), MADV_HUGEPAGE)
         libc.free(ctypes.c_void_p(block))
-
-
-def limit_threads(count: int) -> None:
-    """Hold Polars to the job's threads too. It sizes its pool once, as it is imported."""
-    if "polars" not in sys.modules:
-        os.environ.setdefault("POLARS_MAX_THREADS", str(count))
 
 
 def release_memory(budget_bytes: int) -> None:

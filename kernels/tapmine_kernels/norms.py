@@ -10,57 +10,40 @@ import numpy as np
 
 from tapmine_kernels.jit import Int32s, Int64s, Uint32s, inlined, kernel
 
-EACH_RIDE_ALONE = -(2**40)  # As a gap, no two rides make one trip.
-
-
-@kernel
-def number_cards(offsets: Int64s, first_card: int) -> Uint32s:
-    """Return the card of each ride, and then a card beyond the last."""
-    card_of = np.zeros(offsets[-1] + 1, np.uint32)
-    for card in range(1, len(offsets)):
-        card_of[np.uint64(offsets[card])] = 1
-    number = np.uint32(first_card)
-    for ride in range(len(card_of)):
-        card_of[ride] = number = np.uint32(number + card_of[ride])
-    return card_of
-
 
 @kernel
 def file_legs(
     card_of: Uint32s,
+    last_rides: Uint32s,
     board_ms: Int32s,
     duration_ms: Int32s,
     board_stop: Uint32s,
     alight_stop: Uint32s,
     place_of: Uint32s,
-    trip_gap_ms: int,
+    first_card: int,
     shelf_bits: int,
     cursors: Int64s,
     legs: Uint32s,
 ) -> None:
-    """Write each leg at its shelf's cursor, and advance that.
+    """Write the leg that ends with each of `last_rides` at its shelf's cursor, and advance that.
 
     Where the cursor is negative, a leg goes to the spare row 0. Each shelf needs a spare row too.
     """
-    origin, start_ms, starts_trip = np.uint32(0), np.int32(0), True
-    bits, mask, last = np.uint32(shelf_bits), np.uint32((1 << shelf_bits) - 1), len(board_ms) - 1
-    for ride in range(len(board_ms)):
-        here, boarded_ms, ride_ms = place_of[board_stop[ride]], board_ms[ride], duration_ms[ride]
-        origin = here if starts_trip else origin
-        start_ms = boarded_ms if starts_trip else start_ms
-        end_ms, card = boarded_ms + max(ride_ms, 0), card_of[ride]
-        wait_ms = board_ms[np.uint64(min(ride + 1, last))] - end_ms
-        starts_trip = (card != card_of[ride + 1]) | (wait_ms > trip_gap_ms)
-        goal, cursor = place_of[alight_stop[ride]], cursors[origin >> bits]
-        is_leg = starts_trip & (ride_ms >= 0) & (goal > 0) & (origin > 0) & (cursor >= 0)
+    first, bits, mask = np.uint32(0), np.uint32(shelf_bits), np.uint32((1 << shelf_bits) - 1)
+    for leg in range(len(last_rides)):
+        last = last_rides[leg]
+        origin, goal = place_of[board_stop[first]], place_of[alight_stop[last]]
+        leg_ms, cursor = (
+            board_ms[last] + duration_ms[last] - board_ms[first],
+            cursors[origin >> bits],
+        )
+        is_leg = (duration_ms[last] >= 0) & (goal > 0) & (origin > 0) & (cursor >= 0)
         # What is no leg is overwritten by the next: a store costs less than a missed branch.
         at = np.uint64(max(cursor, 0))
-        legs[at, 0], legs[at, 1], legs[at, 2] = (
-            goal << bits | origin & mask,
-            end_ms - start_ms,
-            card,
-        )
+        legs[at, 0], legs[at, 1] = goal << bits | origin & mask, leg_ms
+        legs[at, 2] = first_card + card_of[last]
         cursors[origin >> bits] = cursor + is_leg
+        first = np.uint32(last + 1)
 
 
 @inlined

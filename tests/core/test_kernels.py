@@ -17,9 +17,10 @@ from tapmine.records.taps import pair
 from tapmine.records.vocabulary import encode_cells
 from tapmine.store.parts import Part, drafting
 from tapmine_kernels import norms, pairing, records
-from tapmine_kernels.features import HOURS, count_by_hour
+from tapmine_kernels.features import HOURS, count_by_hour, number_cards
 from tapmine_kernels.history import count_active_days
 from tapmine_kernels.jit import frozen
+from tapmine_kernels.lines import climb
 from tapmine_kernels.order import order_by_key, sort_keys
 from tapmine_kernels.pairing import BOARDING, ENTRY, EXIT, VOID
 from tapmine_kernels.records import BUCKETS, DAY_MS
@@ -103,12 +104,14 @@ def test_records_are_sorted_by_content_and_the_first_of_each_is_kept(rng, count)
 def test_excess_is_the_same_however_many_origins_share_a_shelf(cards, bits, fewest):
     rides = [(card, *ride) for card, own in enumerate(cards) for ride in own]
     _, board, alight, duration_ms = np.array(rides, np.uint32).reshape(-1, 4).T.copy()
-    card_of = norms.number_cards(np.cumsum([0, *map(len, cards)]), 0)
+    card_of = number_cards(np.cumsum([0, *map(len, cards)]))
     starts = 1 + np.arange(4) * (len(rides) + 1)
     ends, legs = starts.copy(), np.empty((4 * len(rides) + 5, 3), np.uint32)
     journey = (np.zeros(len(rides), np.int32), duration_ms.astype(np.int32), board, alight)
     places = np.arange(4, dtype=np.uint32)
-    norms.file_legs(card_of, *journey, places, norms.EACH_RIDE_ALONE, bits, ends, legs)
+    norms.file_legs(
+        card_of, np.arange(len(rides), dtype=np.uint32), *journey, places, 0, bits, ends, legs
+    )
     excess, rare = np.zeros(len(cards), np.int64), np.zeros(len(cards), np.uint32)
     norms.add_excess(legs, starts, ends, 4 << bits, fewest, excess, rare)
     for card, a, b, own_ms in rides:
@@ -194,12 +197,13 @@ def test_history_equals_its_twin(values, window, level):
 @given(st.lists(st.tuples(st.integers(0, 1499), st.integers(-1, 720), st.integers(0, 2))))
 def test_hourly_counts_equal_their_twin(rides):
     board, duration, stop = np.array(rides, np.int32).reshape(-1, 3).T.copy()
-    stops, hourly = stop.astype(np.uint32), np.zeros((3, HOURS, 2), np.uint32)
+    stops, hourly = stop.astype(np.uint32), np.zeros((2, HOURS, 3), np.uint32)
     routes = np.zeros(3, np.int64)
     count_by_hour(board * 60_000 + 5, duration * 60_000, stops, 2 - stops, stops, 5, hourly, routes)
     assert routes.tolist() == np.bincount(stop, minlength=3).tolist()
     expected = Counter((s, minute // 60, 0) for minute, _, s in rides)
     expected.update((2 - s, min((m + d) // 60, HOURS - 1), 1) for m, d, s in rides if d >= 0)
+    hourly = hourly.T
     assert {tuple(cell): hourly[tuple(cell)] for cell in np.argwhere(hourly).tolist()} == expected
 
 
@@ -222,3 +226,11 @@ def test_codes_give_back_their_labels(numbers, base):
         for typed in (cells, text, text.cast(pl.Enum(text.drop_nulls().unique()))):
             codes, ids = encode_cells(typed[1:], "stop")
             assert ids.labels(codes.astype(np.int32)).to_list() == text[1:].to_list()
+
+
+@given(st.lists(st.floats(-5, 20, width=32)), st.sets(st.integers(0, 15), min_size=2))
+def test_a_broken_line_equals_interpolation(values, knots):
+    values, knots = np.array(values, np.float32), np.array(sorted(knots), np.float64)
+    rises = np.cos(knots[1:])
+    expected = np.interp(values, knots, np.append(0, rises.cumsum()))
+    assert climb(frozen(values), knots, rises) == pytest.approx(expected)

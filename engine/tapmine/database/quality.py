@@ -83,9 +83,8 @@ def _outages(day: Day) -> Iterator[Finding]:
     hourly = day.hourly()
     hours = np.arange(hourly.shape[1])
     for side, taps in enumerate(("boardings", "exits")):
-        by_stop = np.ascontiguousarray(hourly[:, :, side])
-        busy_hours = np.bincount(np.flatnonzero(by_stop >= BUSY_HOUR_TAPS) // len(hours))
-        stops = np.flatnonzero(busy_hours[1:] >= 2) + 1
+        by_stop = hourly[:, :, side]
+        stops = np.flatnonzero((by_stop[1:] >= BUSY_HOUR_TAPS).sum(axis=1, dtype=np.uint8) >= 2) + 1
         counts = by_stop[stops].astype(np.int64)
         # An outage may last for hours, so look past those with no taps at all.
         last = np.maximum.accumulate(hours * (counts > 0), axis=1)

@@ -15,7 +15,8 @@ import polars as pl
 
 from tapmine.detect.signs import SIGNS, Sign
 from tapmine_kernels.evidence import MARKS, OF_THE_DAY
-from tapmine_kernels.jit import Bools, Float32s, Float64s
+from tapmine_kernels.jit import Bools, Float32s, Float64s, frozen
+from tapmine_kernels.lines import climb
 
 STARTS = np.cumsum([1, *(len(sign.knots) - 1 for sign in SIGNS)])
 PRIOR = np.concatenate([[-14.5], *(np.broadcast_to(s.rises, len(s.knots) - 1) for s in SIGNS)])
@@ -53,8 +54,8 @@ class Model:
     def parts(self, profiles: pl.DataFrame) -> Iterator[Float64s]:
         """Yield each sign's part of the cards' scores."""
         for sign, (first, end) in zip(SIGNS, pairwise(STARTS), strict=True):
-            heights = np.append(0, self.weights[first:end].cumsum())
-            yield np.interp(_values(profiles, sign), sign.knots, heights)
+            values = frozen(_values(profiles, sign).astype(np.float32, copy=False))
+            yield climb(values, np.array(sign.knots, np.float64), self.weights[first:end])
 
     def score(self, profiles: pl.DataFrame) -> Float64s:
         """Return each card's log odds, eased so that they stay above LOWEST_BUSY_SCORE."""

@@ -35,4 +35,4 @@ class Day(RideDay):
 
     def hourly(self) -> Uint32s:
         """Return `[stop, hour of the service day]`'s boardings `[0]` and timed exits `[1]`."""
-        return self.features.column("hourly", dtype=np.uint32).reshape(-1, HOURS, 2)
+        return self.features.column("hourly", dtype=np.uint32).reshape(2, HOURS, -1).T

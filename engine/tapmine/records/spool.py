@@ -77,7 +77,8 @@ class Slice:
 
     def read_names(self, first_bucket: int, end_bucket: int, picks: Uint32s) -> pl.Series | None:
         """Return the card ids of some of these buckets' records."""
-        return self.run.read_names(*self.starts[[first_bucket, end_bucket]].tolist(), picks)
+        start, stop = self.starts[[first_bucket, end_bucket]].tolist()
+        return self.run.read_names(start, stop, picks)
 
 
 @dataclass(frozen=True)

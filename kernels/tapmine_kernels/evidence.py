@@ -4,14 +4,21 @@ Card `c` owns rides `offsets[c]:offsets[c + 1]`, in order of boarding. Code 0 me
 negative duration an incomplete ride. A mark that needs an exit can only fall when one is lost.
 """
 
-from collections.abc import Callable
-from typing import Any, cast
-
 import numpy as np
 
-from tapmine_kernels.jit import Float32s, Int32s, Int64s, Uint8s, Uint32s, Uint64s, inlined, kernel
+from tapmine_kernels.jit import (
+    Float32s,
+    Int32s,
+    Int64s,
+    Uint8s,
+    Uint32s,
+    Uint64s,
+    inlined,
+    kernel,
+    wide,
+)
+from tapmine_kernels.units import MINUTE_MS
 
-MINUTE_MS = 60_000
 TICK_MS = 6 * MINUTE_MS  # So that a day's times fit a byte.
 # A day's marks. The first OF_THE_DAY describe it, with hours in ticks; the others count its rides.
 MARKS = (
@@ -29,7 +36,6 @@ POOLED = (
     *("busy_days", "long_days", "most_rides", "start_spread_hours", "rides_spread"),
     *("same_haunts", "long_day_share"),
 )
-_wide = cast(Callable[[Any], int], np.int64)
 
 
 @inlined
@@ -149,7 +155,7 @@ def pool_days(
         while end < len(order) and keys[order[end]] == cards[card]:
             row = order[end]
             end += 1
-            rides, start = _wide(marks[row, 0]), _wide(marks[row, 1])
+            rides, start = wide(marks[row, 0]), wide(marks[row, 1])
             weight = min(max(rides - 4, 1), 6) ** 2
             total += weight
             for mark in range(WIDTH):

@@ -8,8 +8,8 @@ results so far. A tally holds the card in its high half, so none is ever cleared
 import numpy as np
 
 from tapmine_kernels.jit import Bools, Float32s, Int32s, Int64s, Uint32s, Uint64s, inlined, kernel
+from tapmine_kernels.units import HOUR_MS
 
-HOUR_MS = 3_600_000
 # A service day, an hour that a clock change adds, and exits after its end.
 HOURS = 27
 _HALF, _ONE = np.uint64(32), np.uint64(1)

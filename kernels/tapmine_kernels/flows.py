@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tapmine_kernels.features import HOUR_MS
 from tapmine_kernels.jit import Int32s, Int64s, Uint32s, kernel
+from tapmine_kernels.units import HOUR_MS
 
 
 @kernel

@@ -21,6 +21,8 @@ Float64s = NDArray[np.float64]
 Structs = NDArray[Any]
 
 F = TypeVar("F", bound=Callable[..., Any])
+# Numba makes a float of an unsigned integer joined with a signed one, unless it is widened first.
+wide = cast(Callable[[Any], int], np.int64)
 
 
 def frozen(array: NDArray[Any]) -> NDArray[Any]:

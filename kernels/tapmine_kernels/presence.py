@@ -4,12 +4,10 @@ Places and lines are numbered from 1, and 0 is missing. Times are local, since m
 service date. `visits[visit_starts[p]:visit_starts[p + 1]]` are the calls of patterns at place `p`.
 """
 
-from collections.abc import Callable
-from typing import Any, cast
-
 import numpy as np
 
-from tapmine_kernels.jit import Float64s, Int32s, Int64s, Structs, Uint32s, inlined, kernel
+from tapmine_kernels.jit import Float64s, Int32s, Int64s, Structs, Uint32s, inlined, kernel, wide
+from tapmine_kernels.units import MINUTE_MS
 
 # A report owns `stretches[first:end]`: where its stops lie on each pattern that has them.
 REPORT = np.dtype(
@@ -22,14 +20,11 @@ VISIT = np.dtype([(name, "i8") for name in ("pattern", "line", "at")])
 Journeys = tuple[Int32s, Int32s, Uint32s, Uint32s, Uint32s, Uint32s, Uint32s, int]
 Geometry = tuple[Structs, Int64s, Structs]  # Stretches, visit_starts and visits.
 
-MINUTE_MS = 60_000
 USUAL_ERROR_MS, WORST_ERROR_MS = 6 * MINUTE_MS, 20 * MINUTE_MS  # Of a victim's clock.
 OPEN_RIDE_MS = 40 * MINUTE_MS  # How long a ride with no exit may go on.
 HOP_MS, SLOT_MS = 100_000, 25 * MINUTE_MS
 SLIP = 0.1  # The weight of a fit that needs the report to be a little wrong.
 UNPLACED = 0.3  # The weight of a ride that may have passed the spot.
-
-_wide = cast(Callable[[Any], int], np.int64)
 
 
 @inlined
@@ -187,8 +182,8 @@ def find_present(
     for ride in range(len(board_ms) + 1):
         origin = to = line = start_ms = ride_ms = end_ms = slots = 0
         if ride < len(board_ms):
-            origin, to = _wide(place_of[stops[ride]]), _wide(place_of[to_stops[ride]])
-            line, ride_ms = _wide(line_of[routes[ride]]), _wide(duration_ms[ride])
+            origin, to = wide(place_of[stops[ride]]), wide(place_of[to_stops[ride]])
+            line, ride_ms = wide(line_of[routes[ride]]), wide(duration_ms[ride])
             start_ms = board_ms[ride] + shift_ms
             end_ms = start_ms + (ride_ms if ride_ms >= 0 else OPEN_RIDE_MS)
             slots, on_line = _slots(start_ms, end_ms), busy[places + line]
@@ -252,14 +247,14 @@ def fit_pairs(
     for pair in range(len(pair_cards)):
         report, most = reports[pair_reports[pair]], 0.0
         for ride in range(offsets[pair_cards[pair]], offsets[pair_cards[pair] + 1]):
-            start_ms, ride_ms = board_ms[ride] + shift_ms, _wide(duration_ms[ride])
+            start_ms, ride_ms = board_ms[ride] + shift_ms, wide(duration_ms[ride])
             end_ms = start_ms + (ride_ms if ride_ms >= 0 else OPEN_RIDE_MS)
             if max(report["from_ms"] - end_ms, start_ms - report["to_ms"]) > WORST_ERROR_MS:
                 continue
             fit = ride_fit(
                 report, stretches, visit_starts, visits, start_ms, ride_ms,
-                _wide(place_of[stops[ride]]), _wide(place_of[to_stops[ride]]),
-                _wide(line_of[routes[ride]]),
+                wide(place_of[stops[ride]]), wide(place_of[to_stops[ride]]),
+                wide(line_of[routes[ride]]),
             )  # fmt: skip
             fits[pair] += fit
             if fit > most:

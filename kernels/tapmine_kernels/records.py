@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tapmine_kernels.jit import Bools, Int32s, Int64s, Uint32s, Uint64s, kernel
+from tapmine_kernels.units import DAY_MS
 
-DAY_MS = 86_400_000
 BUCKET_BITS = 7
 BUCKETS = 1 << BUCKET_BITS
 BUCKET_SHIFT = np.uint64(64 - BUCKET_BITS)

@@ -120,3 +120,11 @@ def test_a_sentence_gives_its_traits_and_fills_only_gaps():
         "hair_length": ["short", "bald"],
         "height": [177.8, 186.5],
     }
+
+
+def test_only_the_start_of_an_endless_cell_is_read():
+    (build,) = read("build", "." * 70 + " slim", "." * 80 + " slim")
+    assert build.readings().to_list() == ["slim", None]
+    sentences = [f"Tall, bald, {'etc ' * words}with an Irish accent" for words in (200, 250)]
+    columns = read_columns(pl.DataFrame({"description": sentences}), [], SYNONYMS, "test").columns
+    assert {c.name: c.readings().to_list() for c in columns}["accent"] == ["irish", None]

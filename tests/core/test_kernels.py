@@ -23,7 +23,8 @@ from tapmine_kernels.jit import frozen
 from tapmine_kernels.lines import climb
 from tapmine_kernels.order import order_by_key, sort_keys
 from tapmine_kernels.pairing import BOARDING, ENTRY, EXIT, VOID
-from tapmine_kernels.records import BUCKETS, DAY_MS
+from tapmine_kernels.records import BUCKETS
+from tapmine_kernels.units import DAY_MS
 
 FIELDS = ("key", "time_ms", "sequence", "action", "stop", "mode")
 any_keys = st.sampled_from([0, 1, 2**63, 2**64 - 1]) | st.integers(0, 2**64 - 1)

@@ -10,7 +10,6 @@ from polars.testing import assert_frame_equal
 
 from detect.towns import town
 from jobs import at, make_job, run, table
-from tapmine.detect.svm import Svm
 from tapmine.detect.two_step import pool_days
 from tapmine.presets import presets_dir
 from tapmine.simulate import Scenario, simulate
@@ -55,7 +54,7 @@ def test_the_models_are_stored_as_data(city):
     stored = run(city / "paper.yaml", *SMALL, until="leads").results().part("leads").info
     model = json.loads(json.dumps(stored["paper_model"]))
     for step in ("screen", "ranker"):
-        assert Svm.from_data(model[step]).vectors.shape[1] == len(model["columns"]) == 40
+        assert len(model[step]["vectors"][0]) == len(model["columns"]) == 40
 
 
 def test_leads_do_not_depend_on_threads_blocks_or_the_workspace(city, monkeypatch):

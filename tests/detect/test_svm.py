@@ -1,4 +1,3 @@
-import json
 import os
 import subprocess
 import sys
@@ -66,11 +65,10 @@ def test_a_two_class_model_scores_as_scikit_learn_does():
     np.testing.assert_allclose(found, fitted.decision_function(scaler(rows)), atol=1e-4)
 
 
-def test_a_score_does_not_depend_on_its_batch_or_on_storage():
+def test_a_score_does_not_depend_on_its_batch():
     rows = skewed_rows(1000)
     model = fit_one_class(rows, Scaler.fit(rows), 0.3, 0.1)
-    stored = Svm.from_data(json.loads(json.dumps(model.to_data())))
-    assert [stored.decision(row[None])[0] for row in rows] == model.decision(rows).tolist()
+    assert [model.decision(row[None])[0] for row in rows] == model.decision(rows).tolist()
 
 
 def test_a_huge_value_is_finite_and_odd():

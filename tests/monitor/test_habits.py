@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from tapmine.monitor.counts import watch_counts
 from tapmine_kernels import habits
-from tapmine_kernels.features import HOUR_MS
 from tapmine_kernels.flows import count_flows, file_destinations
+from tapmine_kernels.units import HOUR_MS
 
 DAY = np.array([(min(1, level / 60) * (level > 20), 0.02) for level in range(128)])
 

@@ -122,6 +122,7 @@ def test_projected_stops_become_degrees(load):
         ({"regions": "stop_id\nA\n"}, "not GeoJSON"),
         ({"regions": "[1]"}, "not GeoJSON"),
         ({"regions": geojson("Polygon", [])}, "no polygons"),
+        ({"regions": geojson("Polygon", [({"name": "\ud800"}, box(2, 48, 3, 49))])}, "encoding"),
         ({"regions": geojson("Polygon", [({}, box(1, 1, 500, 500))])}, "network.regions.crs"),
         ({"roads": geojson("LineString", [({}, [[2, 48], [3, 48]])])}, "enclose no area"),
         ({"gtfs": "absent.zip"}, "No such file"),

@@ -21,6 +21,7 @@ from tapmine.job.base import Table
 from tapmine.tables.files import find_files
 from tapmine.tables.ids import id_labels
 from tapmine.tables.read import map_pieces, read_roles, read_table
+from tapmine.tables.times import parse_times
 
 CLEAN = b"card_id,stop\n007,North\n8,South\n"
 ROWS = [("007", "North"), ("8", "South")]
@@ -308,3 +309,23 @@ def test_noise_gives_a_table_or_a_message(tmp_path, start, noise, name):
             assert read(tmp_path / name).width
         except InputError as error:
             assert name in str(error)
+
+
+def test_a_zip_that_cannot_be_opened_is_to_be_unpacked(tmp_path):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        archive.writestr("inner.csv", CLEAN)
+        archive.getinfo("inner.csv").compress_type = 9  # Deflate64, as Windows packs large files.
+    with pytest.raises(InputError, match="unpack it"):
+        small(tmp_path / "a.zip", buffer.getvalue())
+
+
+def test_a_column_name_is_never_a_pattern(tmp_path):
+    (chunk,) = chunks(tmp_path / "a.csv", b"^a$,b\n1,2\n", ["b"])
+    assert chunk.frame.rows() == [("2",)]
+    assert read_table(tmp_path / "a.csv").columns == ["^a$", "b"]
+
+
+def test_epoch_microseconds_written_as_floats_are_times(tmp_path):
+    (chunk,) = chunks(tmp_path / "a.jsonl", b'{"time": 1.7105115e+15}\n', ["time"])
+    assert parse_times(chunk.frame["time"], "time").dt.epoch("s").to_list() == [1710511500]

@@ -22,7 +22,8 @@ from tapmine.casework.bayes import (
 from tapmine.casework.bif import parse_bif
 from tapmine.errors import InputError
 from tapmine.job.base import Section
-from tapmine.job.load import describe_faults, read_yaml
+from tapmine.job.load import describe_faults
+from tapmine.job.yaml_file import read_yaml
 
 MAX_BIF_BYTES = 50_000_000
 

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 from tapmine.casework.groups_pairs import PAIR, ROUTINE_A_DAY, find_pairs, gather_evidence
+from tapmine.database.keys import is_among
 from tapmine.database.stage import Context, Stage
-from tapmine.detect.keys import is_among
 from tapmine.detect.ranker import card_labels
 
 LINK_SCHEMA = pl.Schema(

@@ -6,15 +6,14 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from tapmine.database.keys import is_among
 from tapmine.database.stage import Context
-from tapmine.detect.keys import is_among
 from tapmine.features.day import Day
 from tapmine.records.clock import local_times
 from tapmine.store.digests import code_digest, digest
 from tapmine_kernels import companions as kernels
-from tapmine_kernels.features import HOUR_MS
 from tapmine_kernels.jit import Bools, Int64s, Structs, Uint64s
-from tapmine_kernels.records import DAY_MS
+from tapmine_kernels.units import DAY_MS, HOUR_MS, MINUTE_MS
 
 PAIR = ("card_key", "other_card_key")
 PAIR_SCHEMA = pl.Schema({**dict.fromkeys(PAIR, pl.UInt64), "met": pl.Int64})
@@ -24,7 +23,7 @@ SAMPLE_RIDES, MOST_VEHICLE_RIDES = 2**17, 5000
 MOST_PARTNERS = 12  # Of one seed.
 PAIRS_AT_ONCE = 4000
 ROUTINE_A_DAY = 4  # There and back, with a change each way. Routine explains no more.
-HOP_MS = 45 * 60_000
+HOP_MS = 45 * MINUTE_MS
 EXAMPLES = 3
 
 

@@ -7,12 +7,12 @@ import polars as pl
 
 from tapmine.casework import matches_odds as odds
 from tapmine.casework.scenes import Scenes, checkable, find_cards, journeys
+from tapmine.database.keys import is_among
 from tapmine.database.stage import Context, Stage, daily_part, ensure_daily
-from tapmine.detect.keys import is_among
 from tapmine.features.day import Day
-from tapmine_kernels.features import HOUR_MS
 from tapmine_kernels.jit import Float64s, Int64s
 from tapmine_kernels.presence import USUAL_ERROR_MS, fit_pairs
+from tapmine_kernels.units import HOUR_MS
 
 SCENE = ("from_ms", "to_ms", "stop_id", "to_stop_id", "route")
 STEP_COLUMNS = (

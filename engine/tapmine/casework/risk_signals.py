@@ -10,8 +10,9 @@ import polars as pl
 from tapmine.features.day import Day
 from tapmine.network.model import Network
 from tapmine.records.clock import clock_ms, local_times
-from tapmine_kernels.features import HOUR_MS, HOURS
+from tapmine_kernels.features import HOURS
 from tapmine_kernels.jit import Float64s, Uint64s
+from tapmine_kernels.units import HOUR_MS
 
 WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 MOMENTS_A_REPORT = 6

@@ -13,7 +13,7 @@ from tapmine.records.day import RideDay, Rides
 from tapmine.store.parts import Draft
 from tapmine_kernels.jit import Float64s, Int64s, Structs, Uint32s
 from tapmine_kernels.presence import REPORT, STRETCH, VISIT, Geometry, Journeys, find_present
-from tapmine_kernels.records import DAY_MS
+from tapmine_kernels.units import DAY_MS
 
 KEPT_A_DAY, FEWEST_KEPT = 100_000, 200  # Cards kept for all of a day's reports, and for each.
 

@@ -9,7 +9,8 @@ from pydantic import Field, ValidationError
 
 from tapmine.errors import InputError
 from tapmine.job.base import Section, Words
-from tapmine.job.load import describe_faults, read_yaml
+from tapmine.job.load import describe_faults
+from tapmine.job.yaml_file import read_yaml
 from tapmine.presets import presets_dir
 
 LONGEST_PHRASE_WORDS = 4

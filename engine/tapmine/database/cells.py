@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from tapmine.errors import InputError
 from tapmine.job.base import Table
 from tapmine.records.normalise import masked
+from tapmine.tables.faults import refuse_rows
 from tapmine.tables.numbers import is_empty
 from tapmine.tables.times import NAIVE, parse_times
 
@@ -14,13 +14,11 @@ FLAGS = {
 }
 
 
-def refuse_rows(table: pl.DataFrame, is_faulty: pl.Series, fault: str, role: str = "") -> None:
-    """Raise for the first faulty row of what `read_roles` gave."""
+def refuse_cells(table: pl.DataFrame, is_faulty: pl.Series, fault: str, role: str) -> None:
+    """Quote the first faulty cell, with anything like a card id hidden."""
     if (faulty := table.filter(is_faulty)).height:
-        first = faulty.row(0, named=True)
-        cell = f"{role} is {masked(first[role])!r}: " if role else ""
-        more = f" ({faulty.height:,} rows are like this.)" * (faulty.height > 1)
-        raise InputError(f"{first['file']}, row {first['row']}: {cell}{fault}{more}")
+        cell = pl.lit(masked(faulty[role][0]))
+        refuse_rows(faulty.with_columns(cell=cell), f"{role} is {{cell!r}}: {fault}")
 
 
 def cells_of(table: pl.DataFrame, role: str) -> pl.Series:
@@ -33,7 +31,7 @@ def flags(table: pl.DataFrame, role: str, mend: str) -> pl.Series:
     words = text.str.strip_chars().str.to_lowercase()
     words = words.str.replace(r"^\+?0*([01])([.,]0*)?(e[+-]?0+)?$", "$1")
     values = words.replace_strict(FLAGS, default=None, return_dtype=pl.Boolean)
-    refuse_rows(table, values.is_null() & ~is_empty(text), f"neither yes nor no. {mend}", role)
+    refuse_cells(table, values.is_null() & ~is_empty(text), f"neither yes nor no. {mend}", role)
     return values
 
 
@@ -47,7 +45,7 @@ def times(
         cells, where, source.time_format, setting=setting, zone=zone, dates_too=True
     )
     fault = f"not a date or time. Write it like 2024-03-01 17:30, or set {setting}."
-    refuse_rows(table, values.is_null() & ~is_empty(cells), fault, role)
+    refuse_cells(table, values.is_null() & ~is_empty(cells), fault, role)
     if values.dtype == NAIVE:
         return values
     return values.dt.convert_time_zone(zone or "UTC").dt.replace_time_zone(None)

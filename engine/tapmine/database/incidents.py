@@ -2,12 +2,13 @@
 
 import polars as pl
 
-from tapmine.database.cells import cells_of, flags, refuse_rows, times
+from tapmine.database.cells import cells_of, flags, refuse_cells, times
 from tapmine.job.schema import Job
 from tapmine.records.clock import clock_ms
+from tapmine.tables.faults import refuse_rows
 from tapmine.tables.ids import card_keys, id_labels
 from tapmine.tables.read import read_roles
-from tapmine.tables.times import DAY_MS
+from tapmine_kernels.units import DAY_MS, HOUR_MS
 
 IDS = ("stop_id", "to_stop_id", "route", "series")
 ROLES = ("time", "time_from", "time_to", *IDS, "confirmed", "card_id")
@@ -41,15 +42,17 @@ def read_incidents(job: Job) -> pl.DataFrame:
         role: id_labels(cells_of(given, role), f"{table.path[0]}: {role}")
         for role in ("incident_id", *IDS)
     }
-    refuse_rows(given, ids["incident_id"].is_null(), "no incident_id. Give each report its own.")
+    refuse_rows(
+        given.filter(ids["incident_id"].is_null()), "no incident_id. Give each report its own."
+    )
     fault = "another report has this id. Give each its own."
-    refuse_rows(given, ~ids["incident_id"].is_first_distinct(), fault, "incident_id")
+    refuse_cells(given, ~ids["incident_id"].is_first_distinct(), fault, "incident_id")
 
     exact, start, end = (times(given, role, table, "incidents", job.timezone) for role in ROLES[:3])
     first = start.fill_null(exact).fill_null(end).to_physical()
     last = end.fill_null(exact).fill_null(start).to_physical()
-    refuse_rows(given, first.is_null(), "no time. Fill in time, or time_from and time_to.")
-    refuse_rows(given, last < first, "time_to is before time_from. Mend one of them.")
+    refuse_rows(given.filter(first.is_null()), "no time. Fill in time, or time_from and time_to.")
+    refuse_rows(given.filter(last < first), "time_to is before time_from. Mend one of them.")
     # A date with no time of day means some time on that day.
     last += ((first % DAY_MS == 0) & (last == first)).cast(pl.Int64) * (DAY_MS - 1)
     service_day = ((first + last) // 2 - clock_ms(job.day_starts_at)) // DAY_MS
@@ -74,6 +77,6 @@ def instants(local_ms: pl.Series, zone: str | None) -> pl.Series:
         ms.cast(pl.Datetime("ms")).dt.replace_time_zone(
             zone, ambiguous="earliest", non_existent="null"
         )
-        for ms in (local_ms, local_ms - 3_600_000)
+        for ms in (local_ms, local_ms - HOUR_MS)
     )
-    return now.to_physical().fill_null(hour_ago.to_physical() + 3_600_000)
+    return now.to_physical().fill_null(hour_ago.to_physical() + HOUR_MS)

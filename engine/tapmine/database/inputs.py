@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from tapmine.database.incidents import read_incidents
+from tapmine.database.keys import is_among
 from tapmine.database.labels import gather_labels
 from tapmine.job.schema import Job
 from tapmine.network.load import load_network
@@ -36,9 +37,8 @@ class Inputs:
 
     @cached_property
     def incidents(self) -> pl.DataFrame:
-        incidents, card = read_incidents(self.job), pl.col("card_key")
-        is_kept = ~card.is_in(pl.Series(self.forgotten).implode())
-        return incidents.with_columns(pl.when(is_kept).then(card))
+        is_kept = ~is_among(self.forgotten)
+        return read_incidents(self.job).with_columns(pl.when(is_kept).then("card_key"))
 
     @cached_property
     def labels(self) -> pl.DataFrame:
@@ -47,7 +47,7 @@ class Inputs:
             for row in self.desk.rows("verdicts")
         ]
         labels = gather_labels(self.job, self.incidents, verdicts)
-        return labels.filter(~pl.col("card_key").is_in(pl.Series(self.forgotten).implode()))
+        return labels.filter(~is_among(self.forgotten))
 
     def digest_of(self, key: str) -> str:
         """Digest one key of the job, such as `leads` or `leads.top`, with what its files hold."""

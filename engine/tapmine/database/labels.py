@@ -5,8 +5,9 @@ from typing import Any
 
 import polars as pl
 
-from tapmine.database.cells import flags, refuse_rows, times
+from tapmine.database.cells import flags, times
 from tapmine.job.schema import Job
+from tapmine.tables.faults import refuse_rows
 from tapmine.tables.ids import card_keys
 from tapmine.tables.read import read_roles
 
@@ -33,9 +34,11 @@ def read_labels(job: Job) -> pl.DataFrame:
         is_thief=flags(given, "label", "Write 1 for a thief and 0 for a cleared card."),
         day=times(given, "day", job.labels, "labels", job.timezone).dt.date(),
     ).drop_nulls("is_thief")
-    refuse_rows(labels, labels["card_key"].is_null(), "no card_id. Add it, or delete the row.")
+    refuse_rows(
+        labels.filter(labels["card_key"].is_null()), "no card_id. Add it, or delete the row."
+    )
     is_torn = labels.select(pl.col("is_thief").n_unique().over("card_key", "day") > 1).to_series()
-    refuse_rows(labels, is_torn, "this card is labelled both 1 and 0. Keep one of its rows.")
+    refuse_rows(labels.filter(is_torn), "this card is labelled both 1 and 0. Keep one of its rows.")
     return labels.drop("file", "row").with_columns(origin=pl.lit("labels"))
 
 

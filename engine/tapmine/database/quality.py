@@ -15,6 +15,7 @@ from tapmine.store.parts import Draft
 from tapmine_kernels.jit import Bools
 from tapmine_kernels.pairing import EXIT, FATES, PAIRED_EXIT
 from tapmine_kernels.records import NO_EXIT
+from tapmine_kernels.units import MINUTE_MS
 
 # Kind, subject, card key, day, rows, detail.
 Finding = tuple[str, str | None, int | None, int, int | None, str]
@@ -99,7 +100,7 @@ def _outages(day: Day) -> Iterator[Finding]:
         is_out &= city[1:-1] * 5 > np.minimum(city[:-2], city[2:]) - 5 * expected
         names = day.labels("stop") if is_out.any() else pl.Series()
         for row, hour in np.argwhere(is_out).tolist():
-            minute = ((day.start_ms + day.utc_offset_ms) // 60_000 + 60 * (hour + 1)) % 1440
+            minute = ((day.start_ms + day.utc_offset_ms) // MINUTE_MS + 60 * (hour + 1)) % 1440
             name, usual = names[int(stops[row])], int(expected[row, hour])
             detail = (
                 f"Stop {name} has next to no {taps} in the hour from {minute // 60:02}:"

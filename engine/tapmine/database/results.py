@@ -15,7 +15,7 @@ from tapmine.records.day import Rides
 from tapmine.store.parts import Part
 from tapmine.store.workspace import Catalog, Workspace
 from tapmine_kernels.jit import Uint64s
-from tapmine_kernels.records import DAY_MS
+from tapmine_kernels.units import DAY_MS
 
 
 class Results:

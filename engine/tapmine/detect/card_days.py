@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from tapmine.database.keys import sample_range
 from tapmine.database.results import Results
 from tapmine.features.day import Day
 from tapmine.features.history import FEATURE_SCHEMA, Block, key_ranges
@@ -72,12 +73,8 @@ class Span:
         return count / max(count, sum(day.card_count for day in self.days))
 
     def some(self, count: int, seed: int) -> CardDays:
-        """Return about `count` card-days of whole cards. A range of keys is an even sample."""
-        width = min(int(2**64 * self.share(count)), 2**64 - 1)
-        low = int(
-            np.random.default_rng(seed).integers(2**64 - 1 - width, endpoint=True, dtype="u8")
-        )
-        return self.between((low, low + width))
+        """Return about `count` card-days of whole cards."""
+        return self.between(sample_range(self.share(count), seed))
 
     @cached_property
     def _with_history(self) -> list[Day]:

@@ -10,11 +10,11 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
+from tapmine.database.keys import is_among
 from tapmine.database.stage import Context, Stage
 from tapmine.detect.cleared import changed_since_review
 from tapmine.detect.evidence import stored_evidence
 from tapmine.detect.highest import highest
-from tapmine.detect.keys import is_among
 from tapmine.detect.population import plain_profiles, quantiles, sample_keys
 from tapmine.detect.profiles import profiles_between, profiles_of
 from tapmine.detect.ranker import card_labels, fit

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
+from tapmine.database.keys import is_among
 from tapmine.database.stage import Context
 from tapmine.detect.card_days import Span, feature_of
 from tapmine.detect.highest import NO_SCORES, highest
-from tapmine.detect.keys import is_among
 from tapmine.detect.two_step import TwoStep, pool_days, pool_size, thieves_days
 from tapmine.job.schema import Job
 from tapmine_kernels.jit import Float32s, Uint64s

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from tapmine.database.keys import sample_range
 from tapmine.detect.model import LOWEST_BUSY_SCORE
 from tapmine.detect.signs import NAMES
 from tapmine.features.day import Day
@@ -14,14 +15,9 @@ LEVELS = (0.01, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99)
 
 
 def sample_keys(days: Sequence[Day], cards: int, seed: int) -> tuple[tuple[int, int], float]:
-    """Return a range of keys with about `cards` of the fullest day's, and its share of all keys.
-
-    Keys are hashes, so a range of them is an even sample. For one seed, ranges are nested.
-    """
+    """Return a range of keys with about `cards` of the fullest day's, and its share of all keys."""
     share = min(1, cards / max([1, *(day.card_count for day in days)]))
-    width = min(int(share * 2**64), 2**64 - 1)
-    low = int(np.random.default_rng(seed).random() * (2**64 - 1 - width))
-    return (low, low + width), share
+    return sample_range(share, seed), share
 
 
 def plain_profiles(block: Block) -> pl.DataFrame:

@@ -5,14 +5,14 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import polars as pl
 
+from tapmine.database.keys import ALL_KEYS
 from tapmine.detect.evidence import FULL_SCALE, BusyDay, fresh_evidence, marks_of
-from tapmine.detect.keys import ALL_KEYS
 from tapmine.features.day import Day
 from tapmine.job.schema import Job
 from tapmine_kernels.evidence import MARKS, OF_THE_DAY, POOLED, TICK_MS, WIDTH, pool_days
-from tapmine_kernels.features import HOUR_MS
 from tapmine_kernels.jit import Int64s, Uint64s
 from tapmine_kernels.order import order_by_key
+from tapmine_kernels.units import HOUR_MS
 
 TICKS_AN_HOUR = HOUR_MS / TICK_MS
 # Few rides prove little, so a model scales each share of them by `trust`: as if the card had made

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
-from tapmine.detect.keys import is_among
+from tapmine.database.keys import is_among
 from tapmine.detect.model import UNTAUGHT, Lesson, Model
 from tapmine.detect.signs import SIGNS
 from tapmine_kernels.jit import Float64s, Int64s, Uint64s

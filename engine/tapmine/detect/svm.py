@@ -64,13 +64,6 @@ class Svm:
         }
         return {k: np.asarray(v).tolist() for k, v in {**vars(self.scaler), **fields}.items()}
 
-    @classmethod
-    def from_data(cls, data: dict[str, Any]) -> Self:
-        mean, scale, vectors, weights = (
-            np.array(data[name]) for name in ("mean", "scale", "vectors", "weights")
-        )
-        return cls(Scaler(mean, scale), vectors, weights, data["gamma"], data["intercept"])
-
     def similarity(self, rows: Rows) -> Float64s:
         """Return the decision less its intercept, for finite rows in their own units."""
         return self._sums(rows, self._exact, 0.0).astype(np.float64)

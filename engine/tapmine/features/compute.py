@@ -16,6 +16,7 @@ from tapmine.store.parts import Draft
 from tapmine_kernels import features as kernels
 from tapmine_kernels.jit import Int32s, Int64s, Uint32s
 from tapmine_kernels.norms import add_excess, file_legs
+from tapmine_kernels.units import MINUTE_MS
 
 MAX_FUNCTIONS = 1000
 LEG_BYTES = 12
@@ -48,7 +49,7 @@ class FeatureUnit:
 
     def __call__(self, day: RideDay, draft: Draft) -> None:
         rows = self.job.resources.batch_rows
-        gap_ms = round(self.job.features.trip_gap_minutes * 60_000)
+        gap_ms = round(self.job.features.trip_gap_minutes * MINUTE_MS)
 
         def read() -> Iterable[_Batch]:
             return (_Batch(rides, gap_ms) for rides in day.batches(rows))
@@ -70,7 +71,7 @@ class FeatureUnit:
         if self.network.stops.height and not self.network.has_functions:
             votes = sum(
                 count_votes(
-                    rides.offsets, rides.board_stop, rides.board_ms // 60_000, len(stops.keys)
+                    rides.offsets, rides.board_stop, rides.board_ms // MINUTE_MS, len(stops.keys)
                 )
                 for rides in (batch.rides for batch in batches())
             )

@@ -11,6 +11,7 @@ from tapmine.network.model import Network
 from tapmine.records.day import Rides
 from tapmine_kernels.hops import find_short_rides, survey
 from tapmine_kernels.jit import Bools, Int32s, Int64s, Uint8s, Uint32s
+from tapmine_kernels.units import MINUTE_MS
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class ShortRides:
             np.searchsorted(visits["station"].to_numpy(), stations),
             np.array(rows, np.int32, order="C"),
             most_hops,
-            round(settings.short_ride_minutes * 60_000),
+            round(settings.short_ride_minutes * MINUTE_MS),
         )
 
     def lines_of(self, routes: pl.Series) -> Int32s:

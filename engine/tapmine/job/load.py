@@ -9,8 +9,7 @@ from pydantic_core import ErrorDetails
 
 from tapmine.errors import InputError, suggest
 from tapmine.job.schema import Job
-from tapmine.job.yaml_file import MAX_YAML_DEPTH, parse_yaml
-from tapmine.job.yaml_file import read_yaml as read_yaml
+from tapmine.job.yaml_file import MAX_YAML_DEPTH, parse_yaml, read_yaml
 
 MOST_FAULTS = 50
 

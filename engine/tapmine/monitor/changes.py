@@ -5,8 +5,8 @@ from bisect import bisect_left, bisect_right
 import numpy as np
 import polars as pl
 
+from tapmine.database.keys import ALL_KEYS, is_among
 from tapmine.database.stage import Context, Stage
-from tapmine.detect.keys import ALL_KEYS, is_among
 from tapmine.features.history import key_ranges
 from tapmine.monitor.cards import SCHEMA, learn_norms, sample_bounds, watch_cards
 from tapmine.monitor.carry import carry_on

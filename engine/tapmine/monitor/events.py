@@ -11,8 +11,8 @@ from tapmine.monitor.alarms import Alarm
 from tapmine.monitor.crowds import Scan
 from tapmine.monitor.traffic import Traffic
 from tapmine.network.model import Network
-from tapmine_kernels.features import HOUR_MS, HOURS
-from tapmine_kernels.records import DAY_MS
+from tapmine_kernels.features import HOURS
+from tapmine_kernels.units import DAY_MS, HOUR_MS
 
 KINDS = ("volcano", "black_hole")  # By side.
 JOINS_FROM = 0.5  # Of the threshold.

@@ -13,7 +13,7 @@ from tapmine.monitor.carry import days_so_far
 from tapmine.monitor.counts import FIRST_DAYS, watch_counts
 from tapmine.records.clock import clock_ms
 from tapmine_kernels.jit import Float64s, Int64s, Uint64s
-from tapmine_kernels.records import DAY_MS
+from tapmine_kernels.units import DAY_MS
 
 COUNTS = pl.Schema(
     {"day": pl.Int32, "place_type": pl.String, "place": pl.String, "count": pl.Int64}

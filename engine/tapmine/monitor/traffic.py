@@ -11,10 +11,10 @@ from tapmine.features.day import Day
 from tapmine.records.clock import local_times
 from tapmine.store.parts import Draft, Part
 from tapmine.tables.ids import read_ids
-from tapmine_kernels.features import HOUR_MS, HOURS
+from tapmine_kernels.features import HOURS
 from tapmine_kernels.flows import count_flows, file_destinations
 from tapmine_kernels.jit import Int64s, Uint32s
-from tapmine_kernels.records import DAY_MS
+from tapmine_kernels.units import DAY_MS, HOUR_MS
 
 PASS_BATCHES = 30  # Destinations held at once, in batches of rides.
 

@@ -38,6 +38,7 @@ def _read_file(
         geometries = [feature.get("geometry", feature) for feature in features]
         shapes = shapely.from_geojson([json.dumps(g) if g else None for g in geometries])
         properties = [dict(feature.get("properties") or {}) for feature in features]
+        json.dumps(properties, ensure_ascii=False).encode()  # JSON can spell half a character.
         crs = table.crs or (document.get("crs") or {}).get("properties", {}).get("name")
     except OSError as error:
         raise InputError(f"{setting}: {path}: {error.strerror}. Name a GeoJSON file.") from None

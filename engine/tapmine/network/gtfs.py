@@ -12,11 +12,11 @@ from tapmine.errors import InputError
 from tapmine.job.base import Table
 from tapmine.network.plain import (
     merge_repeats,
-    refuse_rows,
     with_degrees,
     with_labels,
     with_numbers,
 )
+from tapmine.tables.faults import refuse_rows
 from tapmine.tables.files import File
 from tapmine.tables.read import read_file_roles
 

@@ -6,24 +6,13 @@ import polars as pl
 from tapmine.errors import InputError
 from tapmine.job.base import Table
 from tapmine.network.geography import DEGREE_M, to_degrees
+from tapmine.tables.faults import describe_rows, refuse_rows
 from tapmine.tables.ids import id_labels
 from tapmine.tables.numbers import is_empty, parse_numbers
 from tapmine.tables.read import read_roles
 
 # Rows of one stop may be its platforms or entrances, which lie this far apart at most.
 WIDEST_STOP_M = 1000
-
-
-def describe_rows(rows: pl.DataFrame, fault: str) -> list[str]:
-    """Name the first of `rows`, if there are any. `fault` may hold `{column}` for its cells."""
-    more = f" (and {rows.height - 1:,} more)" if rows.height > 1 else ""
-    first = rows.head(1).to_dicts()
-    return [f"{row['file']}, row {row['row']}{more}: {fault.format(**row)}" for row in first]
-
-
-def refuse_rows(rows: pl.DataFrame, fault: str) -> None:
-    if rows.height:
-        raise InputError(*describe_rows(rows, fault))
 
 
 def with_labels(given: pl.DataFrame, roles: list[str], setting: str) -> pl.DataFrame:

@@ -32,7 +32,8 @@ from tapmine.tables.ids import read_ids
 from tapmine_kernels.jit import Bools, Int64s, Uint8s, Uint32s, Uint64s
 from tapmine_kernels.order import sort_keys
 from tapmine_kernels.pairing import FATES, REPEAT
-from tapmine_kernels.records import DAY_MS, NO_EXIT, split_cards
+from tapmine_kernels.records import NO_EXIT, split_cards
+from tapmine_kernels.units import DAY_MS
 
 COMPLETE, INCOMPLETE, IMPOSSIBLE = "ride", "ride without exit", "ride with impossible exit"
 # From the day's stops and routes, and its cards' offsets, stops and routes, to their exits.

@@ -7,8 +7,9 @@ from zoneinfo import ZoneInfo
 import polars as pl
 
 from tapmine.tables.buffers import raw_numbers
-from tapmine.tables.times import DAY_MS, NAIVE, UTC
+from tapmine.tables.times import NAIVE, UTC
 from tapmine_kernels.jit import Bools, Int64s
+from tapmine_kernels.units import DAY_MS, MINUTE_MS
 
 EPOCH = dt.date(1970, 1, 1)
 # Devices with a flat battery report 1970, and databases fill gaps with 1900 or 9999.
@@ -20,7 +21,7 @@ def date_of(day: int) -> dt.date:
 
 
 def clock_ms(time: dt.time) -> int:
-    return (time.hour * 60 + time.minute) * 60_000
+    return (time.hour * 60 + time.minute) * MINUTE_MS
 
 
 def utc_offset_ms(epoch_ms: int, zone: str | None) -> int:

@@ -6,8 +6,9 @@ import polars as pl
 from tapmine.records.clock import Instants
 from tapmine_kernels.jit import Bools, Int32s, Int64s
 from tapmine_kernels.records import NO_EXIT
+from tapmine_kernels.units import HOUR_MS
 
-LONGEST_RIDE_MS = 12 * 3_600_000
+LONGEST_RIDE_MS = 12 * HOUR_MS
 IMPOSSIBLE_MS = 2**50
 
 

@@ -18,11 +18,12 @@ from tapmine.tables.buffers import raw_numbers
 from tapmine.tables.ids import Ids, read_ids
 from tapmine.tables.numbers import is_empty, parse_numbers
 from tapmine.tables.pieces import Chunk
-from tapmine.tables.times import DAY_MS, DateOrder, parse_times
+from tapmine.tables.times import DateOrder, parse_times
 from tapmine_kernels import pairing
 from tapmine_kernels.jit import Bools, Int32s, Int64s, Uint8s, Uint32s, Uint64s, frozen
 from tapmine_kernels.keys import NO_KEY, mix_keys
 from tapmine_kernels.records import BUCKETS, NO_EXIT, group_by_day
+from tapmine_kernels.units import DAY_MS, MINUTE_MS
 
 Snap = Callable[[pl.Series, pl.Series], pl.Series]
 
@@ -218,7 +219,7 @@ def normalise(
     if "sequence" in roles:
         columns["sequence"] = piece.sequences()
     if layout == "taps" and when.shift_ms is not None and when.shift_ms.any():
-        columns["clock_shift_min"] = (when.shift_ms // 60_000).astype(np.uint8)
+        columns["clock_shift_min"] = (when.shift_ms // MINUTE_MS).astype(np.uint8)
     # Only the low bits, which are enough once a day's midnight is taken from them.
     columns["time_ms"] = when.local_ms.astype(np.int32)
     columns["time_ms"] -= np.asarray(offset_ms, np.int32)
@@ -243,7 +244,7 @@ def _by_day(
     """Order rows by service day. A tap near its day's edge is also lent to the next."""
     settings, start_ms = job.records, clock_ms(job.day_starts_at)
     # A clock change may put one more hour between the two taps of a ride.
-    reach_ms = (settings.longest_ride_minutes + settings.void_window_minutes + 60) * 60_000
+    reach_ms = (settings.longest_ride_minutes + settings.void_window_minutes + 60) * MINUTE_MS
     first, last = ((local_ms - start_ms) // DAY_MS for local_ms in when.span_ms)
     rows, is_halo, starts, borrowed = group_by_day(
         *(keys, frozen(when.local_ms), is_kept, (first - 1) * DAY_MS + start_ms, last - first + 3),

@@ -15,6 +15,7 @@ from tapmine.records.columns import (
 )
 from tapmine_kernels.jit import Bools, Int32s, Uint8s, Uint32s, Uint64s
 from tapmine_kernels.pairing import REPEAT, VOID, apply_voids, pair_taps
+from tapmine_kernels.units import MINUTE_MS
 
 # Each doubles the readings to try. A card's further taps in the repeated hour read as earlier.
 MAX_AMBIGUOUS_TAPS = 6
@@ -36,13 +37,13 @@ def _pair(
     time_ms, actions = taps["time_ms"], taps.get("action", np.zeros(len(keys), np.uint8))
     fates = actions | is_repeat * np.uint8(REPEAT)
     if actions.max(initial=0) == VOID:
-        apply_voids(keys, time_ms, settings.void_window_minutes * 60_000, fates)
+        apply_voids(keys, time_ms, settings.void_window_minutes * MINUTE_MS, fates)
     is_tied = same_as_previous(keys) & same_as_previous(time_ms)
     if "sequence" in taps:
         is_tied &= same_as_previous(taps["sequence"])
     modes = taps["mode"] if "mode" in taps else np.zeros(len(keys), np.uint16)
     is_halo = taps.get("is_halo", np.zeros(len(keys), np.bool_))
-    longest_ms = settings.longest_ride_minutes * 60_000
+    longest_ms = settings.longest_ride_minutes * MINUTE_MS
     starts, ends = pair_taps(keys, time_ms, is_tied, actions, modes, is_halo, longest_ms, fates)
 
     carried = ("time_ms", "stop", "route", "vehicle", "mode")
@@ -73,7 +74,7 @@ def _settle_clock(keys: Uint64s, taps: Columns, is_repeat: Bools, settings: Reco
         rows = (first + np.flatnonzero(~is_repeat[first:end])).astype(np.uint32)
         card = {name: values[rows] for name, values in taps.items() if name != "is_halo"}
         doubtful = np.flatnonzero(card["clock_shift_min"])[:MAX_AMBIGUOUS_TAPS]
-        shifts_ms = card["clock_shift_min"][doubtful].astype(np.int32) * 60_000
+        shifts_ms = card["clock_shift_min"][doubtful].astype(np.int32) * MINUTE_MS
         choices = list(product((0, 1), repeat=len(doubtful)))
         readings, costs = card["time_ms"][doubtful] + shifts_ms * choices, []
         for reading in readings:

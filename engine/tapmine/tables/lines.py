@@ -26,7 +26,10 @@ def _only_member(raw: IO[bytes]) -> IO[bytes]:
     members = [name for name in members if not name.endswith("/")]
     if len(members) != 1:
         raise zipfile.BadZipFile(f"it holds {len(members)} files, not one; unpack it")
-    return archive.open(members[0])
+    try:
+        return archive.open(members[0])
+    except RuntimeError:
+        raise zipfile.BadZipFile("it has a password or an unusual compression; unpack it") from None
 
 
 def _by_arrow(raw: IO[bytes], codec: str) -> IO[bytes]:

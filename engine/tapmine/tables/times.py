@@ -9,10 +9,10 @@ import polars as pl
 
 from tapmine.errors import InputError
 from tapmine.tables.numbers import is_empty
+from tapmine_kernels.units import HOUR_MS
 
 NAIVE = pl.Datetime("ms")
 UTC = pl.Datetime("ms", "UTC")
-DAY_MS = 86_400_000
 SPREADSHEET_EPOCH_DAYS = 25_569
 MAX_SPELLINGS = 8
 
@@ -23,6 +23,7 @@ _CLOCKS = (
     *("%H%M%S", "%H.%M.%S", "%I.%M.%S%.f %p", "%H.%M", "%H"),
 )
 _ORDERS = {"day": ("%d", "%m"), "month": ("%m", "%d")}
+_NUMBER = r"^([1-9]\d{4,}(\.\d*)?|[1-9](\.\d+)?[eE]\+?(1[5-8]))$"
 _OFFSET = r"\d:\d\d(:\d\d(\.\d+)?)? ?(Z|[+-]\d\d(:?\d\d)?)$"
 
 
@@ -143,7 +144,7 @@ def _from_text(
 ) -> pl.Series:
     text = text.str.strip_chars().set(is_empty(text), None)
     sample = text.drop_nulls().head(1000)
-    if not given and sample.str.contains(r"^[1-9]\d{4,}(\.\d*)?$").sum() * 2 >= len(sample):
+    if not given and sample.str.contains(_NUMBER).sum() * 2 >= len(sample):
         return _from_numbers(text.cast(pl.Float64, strict=False), dates_too)
     if not given:
         text = text.str.replace(r" ?(UTC|GMT)$", "Z").str.replace(r"(:\d\d),(\d)", "$1.$2")
@@ -164,7 +165,7 @@ def _from_text(
     except pl.exceptions.PolarsError as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"{setting} is {given!r}, which is not a pattern: {cause}") from None
-    return (times.to_physical() + hours * 3_600_000).cast(times.dtype)
+    return (times.to_physical() + hours * HOUR_MS).cast(times.dtype)
 
 
 def _order_in(pattern: str) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """Time whole processes on simulated cities, and print what was measured."""
 
+import compileall
 import os
 import platform
 import shutil
@@ -7,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -26,6 +28,15 @@ class Timing:
     peak_bytes: int
     runs: int = 1
     output: str = ""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Commands that are timed as one. `check` looks at what their first run left."""
+
+    commands: list[list[str]]
+    before: Callable[[], object] = lambda: None
+    check: Callable[[], object] = lambda: None
 
 
 def tapmine(*arguments):
@@ -74,30 +85,40 @@ class Bench:
             once(tapmine("simulate", folder, *size, "--seed", self.seed, *options))
         return folder / "job.yaml"
 
+    def in_turns(self, trials):
+        """Time each trial, round by round, so that a slow spell of the machine falls on all."""
+        runs = {name: [] for name in trials}
+        for _ in range(self.repeats):
+            for name, trial in trials.items():
+                if runs[name] and runs[name][0].seconds > LONG_SECONDS:
+                    continue
+                trial.before()
+                os.sync()  # So that no run pays for writing out an earlier one's files.
+                runs[name].append(once(*trial.commands))
+                if len(runs[name]) == 1:
+                    trial.check()
+        return {name: _summary(timings) for name, timings in runs.items()}
+
     def measure(self, *commands, before=lambda: None):
-        timings = []
-        while len(timings) < self.repeats and not (timings and timings[0].seconds > LONG_SECONDS):
-            before()
-            os.sync()  # So that no run pays for writing out an earlier one's files.
-            timings.append(once(*commands))
-        seconds = median(timing.seconds for timing in timings)
-        peak_bytes = max(timing.peak_bytes for timing in timings)
-        return Timing(seconds, peak_bytes, len(timings), timings[-1].output)
+        return self.in_turns({"": Trial(commands, before)})[""]
 
     def run(self, job, *options):
         threads = f"resources.threads={self.threads}"
         return tapmine("run", job, "--json", "--set", threads, *options)
 
-    def fresh(self, job, *options, then=()):
-        """Time a run on an empty workspace, and any commands that follow it."""
-        return self.measure(self.run(job, *options), *then, before=lambda: clear(job))
+    def fresh(self, job, *options, check=lambda: None):
+        """A run on an empty workspace."""
+        return Trial([self.run(job, *options)], lambda: clear(job), check)
 
-    def peer(self, name, job, output, *options):
+    def peer(self, name, job, output, *options, check=lambda: None):
         arguments = (name, job.parent, output, self.threads, *options)
-        return self.measure([sys.executable, "-m", "bench.peers", *map(str, arguments)])
+        command = [sys.executable, "-m", "bench.peers", *map(str, arguments)]
+        return Trial([command], lambda: output.unlink(missing_ok=True), check)
 
     def warm_up(self):
-        """Compile every kernel."""
+        """Compile every kernel, and the source as installing it would."""
+        for folder in ("engine", "kernels", "bench/peers"):
+            compileall.compile_dir(ROOT / folder, quiet=1)
         for layout in ("rides", "taps", "boardings"):
             job = self.city(f"warm-{layout}", 200_000, 16, "--layout", layout)
             export = tapmine("export", job, "features", self.work / "warm.parquet")
@@ -116,13 +137,20 @@ class Bench:
         )
 
 
+def _summary(timings):
+    seconds = median(timing.seconds for timing in timings)
+    peak_bytes = max(timing.peak_bytes for timing in timings)
+    return Timing(seconds, peak_bytes, len(timings), timings[-1].output)
+
+
 def _cpu_lines():
     info = Path("/proc/cpuinfo")
     return info.read_text().splitlines() if info.exists() else []
 
 
-def clear(job):
-    shutil.rmtree(job.parent / "out", ignore_errors=True)
+def clear(*jobs):
+    for job in jobs:
+        shutil.rmtree(job.parent / "out", ignore_errors=True)
 
 
 def header(title, ratio="Ratio"):
@@ -137,3 +165,10 @@ def row(name, timing, base=None):
     cells = (name, f"{timing.seconds:.2f}", ratio, f"{timing.peak_bytes / 1e6:,.0f}", timing.runs)
     print("|", " | ".join(map(str, cells)), "|", flush=True)
     return timing
+
+
+def rows(timings):
+    """Print each against the first."""
+    for name, timing in timings.items():
+        row(name, timing, next(iter(timings.values())))
+    return timings

@@ -2,12 +2,15 @@
 
 import json
 import shutil
+import sys
 import tempfile
+from dataclasses import replace
+from functools import partial
 
 import polars as pl
 
 from bench.answers import new_thieves, revealed, same_features, same_rides
-from bench.harness import ROOT, Timing, clear, header, once, python, row, tapmine
+from bench.harness import ROOT, Timing, Trial, clear, header, once, python, row, rows, tapmine
 from tapmine import open as open_job
 
 DAYS = 21
@@ -33,37 +36,48 @@ def bare_read(bench, job, reader):
         f"import glob, os; os.environ['POLARS_MAX_THREADS'] = '{bench.threads}'\n"
         f"import polars as pl\nfor path in glob.glob('{job.parent}/records/*'): {reader}"
     )
-    return bench.measure(python(code))
+    return Trial([python(code)])
 
 
 def features(bench):
     """Features, export included, against Polars and DuckDB."""
-    job, output = bench.city("rides", bench.rides, DAYS), bench.work / "features.parquet"
+    job = bench.city("rides", bench.rides, DAYS)
+    ours, theirs = bench.work / "features.parquet", bench.work / "peer.parquet"
     header(f"Features from {count(job):,} rides, written to Parquet", "Times tapmine")
-    export = tapmine(
-        "export", job, "features", output, "--set", f"resources.threads={bench.threads}"
-    )
-    ours = bench.fresh(job, *FEATURES, then=[export])
-    found = {"tapmine": row("tapmine: `run --until features`, `export features`", ours, ours)}
-    api = f"import tapmine; p = tapmine.open('{job}', ['resources.threads={bench.threads}'])"
-    api += f"; p.run('features'); p.export('features', '{output}')"
-    row("tapmine: the same in Python", bench.measure(python(api), before=lambda: clear(job)), ours)
-    revealed(job, "features").sink_parquet(output)
-    for name, peer in (("Polars", "polars_features"), ("DuckDB", "duckdb_features")):
-        found[name] = row(name, bench.peer(peer, job, bench.work / "peer.parquet"), ours)
-        rows = same_features(pl.scan_parquet(output), pl.scan_parquet(bench.work / "peer.parquet"))
-    row("The floor: decode the Parquet", bare_read(bench, job, "pl.read_parquet(path)"), ours)
-    print(f"\nAll three agree on every value of {rows:,} card-days.")
-    return found
+    threads, agreed = f"resources.threads={bench.threads}", set()
+    export = tapmine("export", job, "features", ours, "--set", threads)
+    api = f"import tapmine; p = tapmine.open('{job}', ['{threads}'])"
+    api += f"; p.run('features'); p.export('features', '{ours}')"
+
+    def empty():
+        clear(job)
+        ours.unlink(missing_ok=True)
+
+    def check():
+        revealed(job, "features").sink_parquet(ours)
+        agreed.add(same_features(pl.scan_parquet(ours), pl.scan_parquet(theirs)))
+
+    trials = {
+        "tapmine": Trial([bench.run(job, *FEATURES), export], empty),
+        "tapmine from Python": Trial([python(api)], empty),
+        "Polars": bench.peer("polars_features", job, theirs, check=check),
+        "DuckDB": bench.peer("duckdb_features", job, theirs, check=check),
+        "The floor: decode the Parquet": bare_read(bench, job, "pl.read_parquet(path)"),
+    }
+    found = rows(bench.in_turns(trials))
+    print(f"\nAll three agree on every value of {agreed.pop():,} card-days.")
+    return {name: found[name] for name in ("tapmine", "Polars", "DuckDB")}
 
 
 def fastmob(bench):
     """One feature that fastmob computes too."""
     job, output = bench.city("rides", bench.rides, DAYS), bench.work / "peer.parquet"
     header(f"`boarding_stops` from {count(job):,} rides", "Times tapmine")
-    ours = bench.fresh(job, *FEATURES)
-    row("tapmine: `run --until features`, all 13", ours, ours)
-    row("fastmob: that one alone", bench.peer("fastmob_stops", job, output), ours)
+    trials = {
+        "tapmine: `run --until features`, all 13": bench.fresh(job, *FEATURES),
+        "fastmob: that one alone": bench.peer("fastmob_stops", job, output),
+    }
+    rows(bench.in_turns(trials))
     same_features(
         revealed(job, "features").select("card_id", "day", "boarding_stops"),
         pl.scan_parquet(output),
@@ -74,19 +88,23 @@ def leads(bench):
     """Records to leads, against Polars with scikit-learn or with a NumPy scorer."""
     job, output = bench.city("rides", bench.rides, DAYS), bench.work / "leads.parquet"
     header(f"From {count(job):,} rides to leads", "Times tapmine")
-    ours, thieves = bench.fresh(job, *LEADS), {}
-    found = {"tapmine": row("tapmine: `run --until leads`", ours, ours)}
-    thieves["tapmine"] = new_thieves(job, revealed(job, "leads").collect()["card_id"])
-    row(
-        "tapmine with the paper's method",
-        bench.fresh(job, *LEADS, "--set", "detect.method=paper"),
-        ours,
-    )
-    thieves["the paper's method"] = new_thieves(job, revealed(job, "leads").collect()["card_id"])
-    for name, options in (("Polars + NumPy scorer", ["--numpy"]), ("Polars + scikit-learn", [])):
-        found[name] = row(name, bench.peer("sklearn_leads", job, output, *options), ours)
-        thieves[name] = new_thieves(job, pl.read_parquet(output)["card_id"])
-    print("\nThieves among the first 200 unlabelled leads:", thieves)
+    thieves = []
+
+    def ours():
+        thieves.append(new_thieves(job, revealed(job, "leads").collect()["card_id"]))
+
+    def theirs():
+        thieves.append(new_thieves(job, pl.read_parquet(output)["card_id"]))
+
+    papers = ("--set", "detect.method=paper")
+    trials = {
+        "tapmine": bench.fresh(job, *LEADS, check=ours),
+        "tapmine, the paper's method": bench.fresh(job, *LEADS, *papers, check=ours),
+        "Polars + NumPy scorer": bench.peer("sklearn_leads", job, output, "--numpy", check=theirs),
+        "Polars + scikit-learn": bench.peer("sklearn_leads", job, output, check=theirs),
+    }
+    found = rows(bench.in_turns(trials))
+    print("\nThieves among the first 200 unlabelled leads of each:", thieves)
     return found
 
 
@@ -94,7 +112,7 @@ def stages(bench):
     """What monitoring and casework add to a run."""
     job = bench.city("rides", bench.rides, DAYS)
     header(f"A whole run on {count(job):,} rides")
-    whole = row("`run`", bench.fresh(job))
+    whole = row("`run`", bench.measure(bench.run(job), before=lambda: clear(job)))
     seconds = {step["stage"]: step["seconds"] for step in json.loads(whole.output)["steps"]}
     print("\nSeconds by stage:", seconds)
     for name, group in (("Monitoring", MONITORING), ("Casework", CASEWORK)):
@@ -106,47 +124,62 @@ def inputs(bench):
     """Text ids, CSV, one file, and the other layouts."""
     job = bench.city("rides", bench.rides, DAYS)
     header(f"`run --until features` on {count(job):,} rides in other forms", "Times the first")
-    base = bench.fresh(job, *FEATURES)
-    row("Daily Parquet files, integer ids", base, base)
-    revealed(job, "features").sink_parquet(bench.work / "features.parquet")
-    expected = pl.scan_parquet(bench.work / "features.parquet")
-    by_card = bench.work / "by-card.parquet"
+    expected, by_card = bench.work / "features.parquet", bench.work / "by-card.parquet"
     records_of(job).sort("card_id").sink_parquet(by_card)
     in_one = ("--set", f"records.path={by_card}", "--set", "resources.memory=1GB")
-    row("One file sorted by card, in 1 GB", bench.fresh(job, *FEATURES, *in_one), base)
-    same_features(revealed(job, "features"), expected)
-    for name, options in (
-        ("Every id as text", ["--text-ids"]),
-        ("Boardings, with exits inferred", ["--layout", "boardings"]),
-        ("CSV", ["--format", "csv"]),
-    ):
-        other = bench.city(options[-1].strip("-"), bench.rides, DAYS, *options)
-        timing = row(name, bench.fresh(other, *FEATURES), base)
-        if "boardings" not in options:
-            same_features(revealed(other, "features"), expected)
-        clear(other)
-    parse = row("A bare typed parse of that CSV", bare_read(bench, other, TYPED_PARSE), base)
-    print(f"\nCSV costs {(timing.seconds - base.seconds) / parse.seconds:.2f} bare parses more.")
+    others = {
+        name: bench.city(options[-1].strip("-"), bench.rides, DAYS, *options)
+        for name, options in (
+            ("Every id as text", ["--text-ids"]),
+            ("CSV", ["--format", "csv"]),
+            ("Taps, two a ride", ["--layout", "taps"]),
+            ("Boardings, with exits inferred", ["--layout", "boardings"]),
+        )
+    }
+
+    def keep():
+        revealed(job, "features").sink_parquet(expected)
+
+    def check(job):
+        if open_job(job).job.records.layout == "rides":
+            same_features(revealed(job, "features"), pl.scan_parquet(expected))
+
+    first, parse = "Daily Parquet files, integer ids", "A bare typed parse of the CSV"
+    trials = {
+        first: bench.fresh(job, *FEATURES, check=keep),
+        "One file sorted by card, in 1 GB": bench.fresh(
+            job, *FEATURES, *in_one, check=partial(check, job)
+        ),
+        **{
+            name: bench.fresh(other, *FEATURES, check=partial(check, other))
+            for name, other in others.items()
+        },
+        parse: bare_read(bench, others["CSV"], TYPED_PARSE),
+    }
+    # Other workspaces would crowd the records out of the system's cache.
+    clear_all = partial(clear, job, *others.values())
+    found = rows(bench.in_turns({name: replace(t, before=clear_all) for name, t in trials.items()}))
+    extra_seconds = found["CSV"].seconds - found[first].seconds
+    print(f"\nCSV costs {extra_seconds / found[parse].seconds:.2f} bare parses more.")
 
 
 def pairing(bench):
     """Taps to rides, against Polars and DuckDB."""
-    job = bench.city("taps", bench.rides // 2, DAYS, "--layout", "taps", "--clean")
+    job = bench.city("clean-taps", bench.rides // 2, DAYS, "--layout", "taps", "--clean")
+    output = bench.work / "peer.parquet"
     header(f"Pairing {count(job):,} taps", "Times tapmine")
-    # No command stops at the rides, so this leaves out the unit that follows them.
-    rides_only = (
-        "from tapmine.run import days; import tapmine\n"
-        "days.build_daily = lambda *_: 0\n"
-        "def stop(*_): raise SystemExit\n"
-        "days.ensure_daily = stop\n"
-        f"tapmine.open('{job}', ['resources.threads={bench.threads}']).run('features')"
-    )
-    ours = bench.measure(python(rides_only), before=lambda: clear(job))
-    row("tapmine, to stored rides", ours, ours)
-    row("tapmine, with the features too", bench.fresh(job, *FEATURES), ours)
-    for name, peer in (("Polars", "polars_pairing"), ("DuckDB", "duckdb_pairing")):
-        row(name, bench.peer(peer, job, bench.work / "peer.parquet"), ours)
-        same_rides(revealed(job, "rides"), pl.scan_parquet(bench.work / "peer.parquet"))
+    rides_only = [sys.executable, "-m", "bench.rides_only", *bench.run(job, *FEATURES)[3:]]
+
+    def check():
+        same_rides(revealed(job, "rides"), pl.scan_parquet(output))
+
+    trials = {
+        "tapmine, to stored rides": Trial([rides_only], lambda: clear(job)),
+        "tapmine, with the features too": bench.fresh(job, *FEATURES),
+        "Polars": bench.peer("polars_pairing", job, output, check=check),
+        "DuckDB": bench.peer("duckdb_pairing", job, output, check=check),
+    }
+    rows(bench.in_turns(trials))
 
 
 def growth(bench):
@@ -154,13 +187,15 @@ def growth(bench):
     rides = 5 * bench.rides
     small, job = (bench.city("rides", size, 61) for size in (rides // 10, rides))
     header(f"`run --until leads` on {count(job):,} rides over 61 days", "Times the first")
-    whole = bench.fresh(job, *LEADS)
-    row(f"{bench.threads} threads", whole, whole)
+    trials = {
+        f"{bench.threads} threads": bench.fresh(job, *LEADS),
+        "One thread": bench.fresh(job, *LEADS, "--set", "resources.threads=1"),
+        "A tenth of the cards": bench.fresh(small, *LEADS),
+    }
+    whole, *_ = rows(bench.in_turns(trials)).values()
     expected = revealed(job, "leads").collect()
     digest = revealed(job, "features").select(pl.struct(pl.all()).hash().sum())
     expected_digest = digest.collect().item()
-    row("1 thread", bench.fresh(job, *LEADS, "--set", "resources.threads=1"), whole)
-    row("A tenth of the cards", bench.fresh(small, *LEADS), whole)
     last = sorted((job.parent / "records").iterdir())[-1]
 
     def sixty_days():
@@ -187,8 +222,8 @@ def commands(bench):
     job, out = bench.city("rides", 10_000, 14, "--thief-one-in", 100), bench.work / "out.csv"
     header(f"Each command on {count(job):,} rides")
     row("`--help`", bench.measure(tapmine("--help")))
-    row("`run --until leads`", bench.fresh(job, *LEADS))
-    row("`run`", bench.fresh(job))
+    for name, options in (("`run --until leads`", LEADS), ("`run`", ())):
+        row(name, bench.measure(bench.run(job, *options), before=lambda: clear(job)))
     card = open_job(job).table("leads").collect()["card"][0]
     table, reports = bench.work / "table.parquet", job.parent / "incidents.csv"
     open_job(job).export("features", table)
@@ -225,7 +260,7 @@ def paper(bench):
     options = (*LEADS, "--set", "leads.window_days=91", "--set", "resources.memory=4GB")
     small, folder = bench.city("rides", bench.rides, DAYS), bench.work / "paper"
     header("Records to leads, scoring every day", "Cost a record")
-    base = bench.fresh(small, *options)
+    base = bench.measure(bench.run(small, *options), before=lambda: clear(small))
     row(f"{count(small):,} records", base, base)
     size = ("--cards", 6_000_000, "--days", 91, "--activity", 2.9, "--seed", bench.seed)
     try:

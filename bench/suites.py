@@ -165,21 +165,28 @@ def inputs(bench):
 
 def pairing(bench):
     """Taps to rides, against Polars and DuckDB."""
-    job = bench.city("clean-taps", bench.rides // 2, DAYS, "--layout", "taps", "--clean")
+    found = {}
+    for rides, days in ((bench.rides // 2, DAYS), (500, 1)):
+        job = bench.city("clean-taps", rides, days, "--layout", "taps", "--clean")
+        header(f"Pairing {count(job):,} taps", "Times tapmine")
+        found[days] = rows(bench.in_turns(_pairing_trials(bench, job)))
+    header("The first less the second, which is nearly all start-up", "Times tapmine")
+    rows({n: replace(t, seconds=t.seconds - found[1][n].seconds) for n, t in found[DAYS].items()})
+
+
+def _pairing_trials(bench, job):
     output = bench.work / "peer.parquet"
-    header(f"Pairing {count(job):,} taps", "Times tapmine")
     rides_only = [sys.executable, "-m", "bench.rides_only", *bench.run(job, *FEATURES)[3:]]
 
     def check():
         same_rides(revealed(job, "rides"), pl.scan_parquet(output))
 
-    trials = {
+    return {
         "tapmine, to stored rides": Trial([rides_only], lambda: clear(job)),
         "tapmine, with the features too": bench.fresh(job, *FEATURES),
         "Polars": bench.peer("polars_pairing", job, output, check=check),
         "DuckDB": bench.peer("duckdb_pairing", job, output, check=check),
     }
-    rows(bench.in_turns(trials))
 
 
 def growth(bench):

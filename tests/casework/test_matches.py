@@ -4,6 +4,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from casework.teams_town import DAYS, ride, run, table, townsfolk, when
+from tapmine.casework.matches_odds import shortlist
 
 # Day, minute and route of the thief's rides, from stop 2 to stop 6.
 THEFTS = [(1, 480, 3), (3, 1050, 5), (4, 700, 7), (8, 500, 1)]
@@ -164,3 +165,12 @@ def test_another_coarse_resolution_widens_the_windows_anew(tmp_path):
         for name in "ab"
     )
     assert_frame_equal(*(table(each, "odds").drop(pl.col("card")) for each in (again, afresh)))
+
+
+def test_series_weighed_apart_get_the_odds_that_they_get_together(tmp_path, monkeypatch):
+    given = [row | {"series": "AABC"[number]} for number, row in enumerate(reports())]
+    together, _ = run(tmp_path / "a", RIDES, LED, reports=given)
+    monkeypatch.setattr("tapmine.casework.matches_odds.shortlist", lambda *a: shortlist(*a[:-1], 3))
+    apart, _ = run(tmp_path / "b", RIDES, LED, reports=given)
+    assert table(apart, "matches")["series"].n_unique() == 3
+    assert_frame_equal(*(table(each, "matches").drop("card") for each in (together, apart)))

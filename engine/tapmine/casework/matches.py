@@ -38,7 +38,7 @@ def build(context: Context) -> None:
     reports = reports.join(crowds, "report", "left", maintain_order="left")
     reports = reports.with_columns(pl.col("unchecked").fill_null(is_empty))
 
-    cards, rest = odds.shortlist(present, reports, leanings, job.matches)
+    cards, rest = odds.shortlist(present, reports, leanings, job.matches, job.resources.batch_rows)
     steps = odds.weigh(_look_closer(context, scenes, cards.join(reports, "series")), cards)
     matches = odds.rank(steps, rest, job.matches)
     steps = steps.join(matches.select(*odds.PAIR, "rank"), odds.PAIR)

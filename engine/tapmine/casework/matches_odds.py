@@ -45,20 +45,36 @@ def _leaning(leanings: Float64s) -> pl.Expr:
 
 
 def shortlist(
-    present: pl.DataFrame, reports: pl.DataFrame, leanings: Float64s, settings: Matches
+    present: pl.DataFrame, reports: pl.DataFrame, leanings: Float64s, settings: Matches, rows: int
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Weigh every card by the crowd alone; routine can only lower these odds.
 
     Return the cards worth a closer look, with `prior`, and each series' `log_rest`: the odds of
-    all other cards together.
+    all other cards together. Whole series are weighed about `rows` of `present` at a time.
     """
+    placed = reports.with_columns(number=pl.col("series").rank("dense")).drop_nulls("report")
+    facts = placed.select("number", "miss", "crowd_fit", "day_rides", "day_weight")
+    batches = 1 + present.height // rows
+    crowds = present.with_columns(batch=facts["number"].gather(present["report"]) % batches)
+    by_batch, lists, rests = crowds.partition_by("batch", as_dict=True), [], []
+    for batch in range(batches):
+        crowd = by_batch.get((batch,), crowds.clear())
+        seen = crowd.hstack(facts[crowd["report"]]).with_columns(lean=_leaning(leanings))
+        checked = placed.filter(pl.col("unchecked").is_null(), pl.col("number") % batches == batch)
+        listed, rest = _by_crowd(seen, checked, settings)
+        lists.append(listed)
+        rests.append(rest)
+    listed = pl.concat(lists)
+    named = reports.drop_nulls("named").select("series", card_key="named").unique()
+    unlisted = named.join(listed, PAIR, "anti").with_columns(prior=pl.lit(UNSEEN_PRIOR))
+    return listed.vstack(unlisted), pl.concat(rests)
+
+
+def _by_crowd(
+    seen: pl.DataFrame, checked: pl.DataFrame, settings: Matches
+) -> tuple[pl.DataFrame, pl.DataFrame]:
     miss, log_odds = pl.col("miss"), pl.col("log_odds")
     has_card = 1 / settings.no_card_share - 1
-    placed = reports.with_columns(number=pl.col("series").rank("dense")).drop_nulls("report")
-    checked = placed.filter(pl.col("unchecked").is_null())
-    facts = placed.select("number", "miss", "crowd_fit", "day_rides", "day_weight")
-    seen = present.hstack(facts[present["report"]]).with_columns(lean=_leaning(leanings))
-
     # A card that was not kept from a great crowd is taken to fit that report alone.
     kept = seen.group_by("report").agg(kept=(pl.col("fit") * pl.col("lean")).sum())
     spilt = (pl.col("crowd_weight") - pl.col("kept").fill_null(0)).clip(0) / pl.col("day_weight")
@@ -94,9 +110,7 @@ def shortlist(
     ]
     rest = pl.concat(others).group_by("number").agg(log_rest=_log_sum(log_odds))
     listed = likely.filter(is_listed).join(series, "number").select(*PAIR, "prior")
-    named = reports.drop_nulls("named").select("series", card_key="named").unique()
-    unlisted = named.join(listed, PAIR, "anti").with_columns(prior=pl.lit(UNSEEN_PRIOR))
-    return listed.vstack(unlisted), rest.join(series, "number")
+    return listed, rest.join(series, "number")
 
 
 def _log_sum(logs: pl.Expr) -> pl.Expr:

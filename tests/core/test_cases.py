@@ -27,6 +27,14 @@ def minutes(project):
     return (rides["alight_time"] - rides["board_time"]).dt.total_minutes().to_list()
 
 
+@pytest.mark.parametrize(
+    ("mode", "expected"), [("MÉTRO", 20), (" me\u0301tro", 20), ("", 20), ("bus", None)]
+)
+def test_an_exit_closes_an_entry_of_its_mode_however_that_is_spelt(tmp_path, mode, expected):
+    rows = taps("in 08:00", mode="Métro") + taps("out 08:20", mode=mode)
+    assert minutes(run(make_job(tmp_path, {"a.csv": rows}, TAPS))) == [expected]
+
+
 def test_a_top_up_between_entry_and_exit_changes_nothing(tmp_path):
     for number, events in enumerate(permutations(["in 08:00", "topup 08:00", "out 08:20"])):
         project = run(make_job(tmp_path / str(number), {"a.csv": taps(*events)}, TAPS))

@@ -229,6 +229,9 @@ def normalise(
     for role, name in CODED_ROLES.items():
         if role in piece.frame.columns:
             columns[name], labels[name] = encode_cells(piece.frame[role], piece.where(role))
+    if "mode" in labels and (words := labels["mode"].text) is not None:
+        # A word, not an id: an exit from `METRO` closes an entry to `Metro`.
+        labels["mode"] = read_ids(words.str.normalize("NFKC").str.to_lowercase(), path)
 
     rows, is_halo, starts, own_rows = _by_day(columns["key"], when, piece.is_kept, job)
     records = take_all(columns, rows) | ({"is_halo": is_halo} if layout == "taps" else {})

@@ -49,7 +49,7 @@ class ParquetSlice:
 
 @dataclass(frozen=True)
 class RowGroups(ParquetSlice):
-    """A third quicker: decoded on the calling thread, with repetitive text left as categories."""
+    """Decoded on the calling thread, with repetitive text left as categories."""
 
     metadata: pq.FileMetaData
     groups: range

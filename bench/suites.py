@@ -197,9 +197,11 @@ def growth(bench):
     trials = {
         f"{bench.threads} threads": bench.fresh(job, *LEADS),
         "One thread": bench.fresh(job, *LEADS, "--set", "resources.threads=1"),
-        "A tenth of the cards": bench.fresh(small, *LEADS),
     }
-    whole, *_ = rows(bench.in_turns(trials)).values()
+    # Only these two take turns, so that each starts from what a large run has just left.
+    whole, _ = rows(bench.in_turns(trials)).values()
+    tenth = bench.measure(bench.run(small, *LEADS), before=lambda: clear(small))
+    row("A tenth of the cards", tenth, whole)
     expected = revealed(job, "leads").collect()
     digest = revealed(job, "features").select(pl.struct(pl.all()).hash().sum())
     expected_digest = digest.collect().item()

@@ -22,6 +22,7 @@ from tapmine.store.workspace import Catalog
 from tapmine.tables.write import write_numbers, write_table
 
 KEY = "card_key"
+FEATURE_ROWS = 1 << 17  # At a time. They are wide, and more would only need fresh memory.
 # Takes the columns that are wanted.
 Batches = Callable[[Collection[str]], Iterator[pl.DataFrame]]
 
@@ -142,5 +143,5 @@ class Tables:
             return pl.DataFrame([*(names.gather(card_of_row) for names in cards), *features])
 
         with thread_pool(self.resources) as pool:
-            ranges = key_ranges(results.days, self.resources.batch_rows // 2)
+            ranges = key_ranges(results.days, min(self.resources.batch_rows // 2, FEATURE_ROWS))
             yield from filter(len, pool.map(frame, ranges))

@@ -19,20 +19,22 @@ from tapmine.detect.blocks import sample_rows
 from tapmine.detect.svm import Scaler, Svm
 from tapmine.simulate import Scenario, simulate
 
+ROUNDS = 7
 SKLEARN_ROWS = 100_000  # It is too slow to score them all.
 # Card-days fitted on, and the share left outside: the paper method's default, then a narrow screen.
 SETTINGS = ((SCREEN_DAYS, NU), (20_000, 0.03))
 
 
-def rate(decide, rows, repeats):
-    """Return the decisions, and the best rate in rows a CPU second."""
-    seconds = []
-    for _ in range(repeats):
+def in_turns(*scorers):
+    """Return each scorer's decisions, and its median rate in rows a CPU second."""
+    decisions, rates = {}, np.empty((ROUNDS, len(scorers)))
+    for turn, number in np.ndindex(rates.shape):
+        decide, rows = scorers[number]
         start = process_time()
         blocks = np.split(rows, range(BLOCK_ROWS, len(rows), BLOCK_ROWS))
-        decisions = np.concatenate([decide(block) for block in blocks])
-        seconds.append(process_time() - start)
-    return decisions, len(rows) / min(seconds)
+        decisions[number] = np.concatenate([decide(block) for block in blocks])
+        rates[turn, number] = len(rows) / (process_time() - start)
+    return decisions.values(), np.median(rates, axis=0)
 
 
 def compare(rows, fit_rows, nu):
@@ -41,10 +43,12 @@ def compare(rows, fit_rows, nu):
     fitted = OneClassSVM(nu=nu, gamma=1 / rows.shape[1]).fit(scaler(sample))
     model = Svm.from_sklearn(fitted, scaler)
     mean, scale = scaler.mean.astype(np.float32), scaler.scale.astype(np.float32)
-    odd, ours = rate(model.screen, rows, 5)
-    _, full = rate(model.decision, rows, 2)
-    by_numpy, numpys = rate(lambda block: numpy_decision(fitted, (block - mean) / scale), rows, 3)
-    exact, sklearns = rate(lambda b: fitted.decision_function(scaler(b)), rows[:SKLEARN_ROWS], 1)
+    (odd, _, by_numpy, exact), (ours, full, numpys, sklearns) = in_turns(
+        (model.screen, rows),
+        (model.decision, rows),
+        (lambda block: numpy_decision(fitted, (block - mean) / scale), rows),
+        (lambda block: fitted.decision_function(scaler(block)), rows[:SKLEARN_ROWS]),
+    )
     for theirs in (by_numpy, exact):
         differs = odd[: len(theirs)] != (theirs < 0)
         assert (np.abs(theirs[differs]) < 1e-4 * -model.intercept).all(), "decisions differ"

@@ -10,16 +10,16 @@ Every row meets the same instructions in the same order, so its sum never depend
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
 from tapmine_kernels.jit import Float32s, Int64s, fast_kernel
 
-# A tile's 6 x 16 running dot products fill 12 of AVX2's 16 registers.
 LANES = 16
-TILE_ROWS = 6
+# A tile's running dot products fill 12 registers, whether those hold 16 floats or 8.
+TILE_ROWS = 12 if binding.get_host_cpu_features().get("avx512f") else 6
 BLOCK_ROWS = 80 * TILE_ROWS
 FARTHEST_DEVIATIONS = 1e6  # Keeps squared lengths finite.
 LOWEST_EXPONENT = -100.0  # Keeps clear of subnormal numbers, which are slow.

@@ -86,7 +86,8 @@ def test_identical_rows_fit_and_screen_without_warnings(recwarn):
 
 
 AVX2_CHECK = """
-import numpy as np
+import llvmlite.binding, numba, numpy as np
+llvmlite.binding.get_host_cpu_features = lambda: {"avx2": True}
 from tapmine.detect.svm import Scaler, Svm
 from tapmine_kernels.rbf import gaussian_sums as kernel
 model = Svm(Scaler.identity(3), np.eye(3), np.ones(3), 0.5, 0.0)

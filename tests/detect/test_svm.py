@@ -31,7 +31,7 @@ def skewed_rows(count, features=12, seed=0):
 
 @given(
     seed=st.integers(0, 99),
-    count=st.sampled_from([0, 1, 5, 6, 7, 121]),
+    count=st.sampled_from([0, 1, 5, 6, 7, 12, 13, 121]),
     features=st.integers(1, 20),
     vectors=st.integers(1, 35),
     gamma=st.sampled_from([0.01, 0.3, 4.0]),

@@ -30,10 +30,10 @@ def apply_voids(keys: Uint64s, time_ms: Int32s, window_ms: int, fates: Uint8s) -
     for tap in range(1, len(fates)):
         if fates[tap] == VOID:
             last = tap - 1
-            while fates[last] == REPEAT:
+            while last and fates[last] == REPEAT:
                 last -= 1
             is_recent = time_ms[tap] - time_ms[last] <= window_ms
-            if keys[last] == keys[tap] and fates[last] != VOID and is_recent:
+            if keys[last] == keys[tap] and fates[last] not in (VOID, REPEAT) and is_recent:
                 fates[last] = VOIDED
 
 

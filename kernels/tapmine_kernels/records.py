@@ -15,49 +15,58 @@ NO_EXIT = -1  # A duration below this marks an impossible exit.
 
 
 @kernel
-def group_by_day(
-    keys: Uint64s, local_ms: Int64s, is_kept: Bools, start_ms: int, day_count: int, reach_ms: int
-) -> tuple[Uint32s, Bools, Int32s, Int64s]:
-    """Order the kept rows by day since `start_ms`, then by bucket of keys, then as they came.
+def place_by_day(
+    keys: Uint64s, local_ms: Int64s, is_kept: Bools, start_ms: int, reach_ms: Int64s
+) -> tuple[Uint32s, Uint32s, Int32s]:
+    """Place the kept rows by day since `start_ms`, then by bucket of keys, and the others last.
 
-    A row within `reach_ms` of another day is lent to that too, as its halo. Returns the rows, which
-    of them are lent, where each day's buckets start, and how many rows each day borrows.
+    `reach_ms` is all 0, or positive for each day's start and the last one's end. A row that near
+    is lent to the day beyond, as its halo. Returns a place for each row and then for each loan, the
+    rows that are lent, and where each day's buckets start.
     """
     one, buckets, day_ms = np.uint32(1), np.uint32(BUCKETS), np.uint64(DAY_MS)
-    unkept = np.uint32(day_count * BUCKETS)
-    groups, lends = np.empty(len(keys), np.uint32), np.empty(len(keys), np.uint8)
-    for row in range(len(keys)):
-        since_ms = np.uint64(local_ms[row] - start_ms)
-        day = since_ms // day_ms
-        hour_ms = np.int64(since_ms - day * day_ms)
+    count, unkept = len(keys), np.uint32((len(reach_ms) - 1) * BUCKETS)
+    groups, lends, loans = np.empty(count, np.uint32), np.zeros(count, np.uint8), 0
+    for row in range(count):
+        day = np.uint64(local_ms[row] - start_ms) // day_ms
         group = np.uint32(day * buckets + (keys[row] >> BUCKET_SHIFT))
         groups[row] = group if is_kept[row] else unkept
-        lends[row] = is_kept[row] * ((hour_ms < reach_ms) + 2 * (hour_ms >= DAY_MS - reach_ms))
+    for row in range(count if reach_ms[0] else 0):
+        if is_kept[row]:
+            day = groups[row] >> np.uint32(BUCKET_BITS)
+            hour_ms = local_ms[row] - start_ms - np.int64(day) * DAY_MS
+            back, on = hour_ms < reach_ms[day], hour_ms >= DAY_MS - reach_ms[day + one]
+            lends[row] = back + 2 * on
+            loans += back + on
 
-    starts, borrowed = np.zeros(day_count * BUCKETS + 3, np.int32), np.zeros(day_count, np.int64)
-    sizes, cursors = starts[2:], starts[1:]
-    for row in range(len(keys)):
-        sizes[groups[row]] += 1
-        if lends[row] & 1:
-            sizes[np.uint32(groups[row] - buckets)] += 1
-        if lends[row] & 2:
-            sizes[np.uint32(groups[row] + buckets)] += 1
-    for i in range(1, len(starts)):
-        starts[i] += starts[i - 1]
-
-    rows, is_halo = np.empty(starts[-1], np.uint32), np.zeros(starts[-1], np.bool_)
-    for row in range(len(keys)):
+    places, lent = np.empty(count + loans, np.uint32), np.empty(loans, np.uint32)
+    starts = np.zeros(unkept + 2, np.int32)
+    sizes, loan = starts[1:], 0
+    lent_groups = np.empty(loans, np.uint32)
+    for row in range(count):
         group = groups[row]
-        rows[np.uint32(cursors[group])] = row
-        cursors[group] += one
+        places[row] = sizes[group]
+        sizes[group] += 1
         for side in range(2 if lends[row] else 0):
             if lends[row] >> side & 1:
                 other = np.uint32(group + buckets if side else group - buckets)
-                at = np.uint32(cursors[other])
-                rows[at], is_halo[at] = row, True
-                cursors[other] += one
-                borrowed[other // buckets] += 1
-    return rows[: starts[unkept]], is_halo[: starts[unkept]], starts[: unkept + 1], borrowed
+                lent[loan], lent_groups[loan], places[count + loan] = row, other, sizes[other]
+                sizes[other] += 1
+                loan += 1
+    for i in range(1, len(starts)):
+        starts[i] += starts[i - 1]
+    for row in range(count):
+        places[row] += starts[groups[row]]
+    for loan in range(loans):
+        places[count + loan] += starts[lent_groups[loan]]
+    return places, lent, starts[:-1]
+
+
+@kernel
+def put_rows(values: NDArray[Any], places: Uint32s, out: NDArray[Any]) -> None:
+    """Reading in order and writing to a few places is twice as quick as the reverse."""
+    for i in range(len(values)):
+        out[places[i]] = values[i]
 
 
 @kernel

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from tapmine.features.history import summarise
 from tapmine.job.records import Records
-from tapmine.records.columns import TAP_CONTENT, TYPES, sort_within_cards, take, take_all
-from tapmine.records.taps import pair
+from tapmine.records.columns import TAP_CONTENT, TYPES, put, sort_within_cards, take
+from tapmine.records.taps import pair, rides_of
 from tapmine.records.vocabulary import encode_cells
 from tapmine.store.parts import Part, drafting
 from tapmine_kernels import norms, pairing, records
@@ -53,26 +53,28 @@ def test_keys_are_ordered_stably_across_slices_and_buckets(slices):
 
 @given(
     st.lists(st.tuples(any_keys, st.integers(0, 71), st.booleans())),
-    st.sampled_from([0, 1, 5, 15]),
+    st.just([0] * 6) | st.lists(st.sampled_from([1, 5, 15]), min_size=6, max_size=6),
 )
-def test_rows_are_grouped_by_day_and_bucket_with_their_halos(rows, reach_hours):
+def test_rows_are_placed_by_day_and_bucket_with_their_halos(rows, reach_hours):
     keys, hours, is_kept = (
         np.array([row[i] for row in rows], t) for i, t in enumerate((np.uint64, np.int64, np.bool_))
     )
     local_ms = frozen(np.where(is_kept, hours * 3_600_000, -(2**62)))
-    found, is_halo, starts, borrowed = records.group_by_day(
-        keys, local_ms, is_kept, -DAY_MS, 5, reach_hours * 3_600_000
+    places, lent, starts = records.place_by_day(
+        keys, local_ms, is_kept, -DAY_MS, np.array(reach_hours) * 3_600_000
     )
     expected = sorted(
-        ((day + 1) * BUCKETS + key * BUCKETS // 2**64, row, day != hour // 24)
+        (day * BUCKETS + key * BUCKETS // 2**64, row, day - 1 != hour // 24)
         for row, (key, hour, kept) in enumerate(rows)
-        for day in range((hour - reach_hours) // 24, (hour + reach_hours) // 24 + 1)
-        if kept
+        for day in range(5)
+        if kept and -reach_hours[day] <= hour - 24 * (day - 1) < 24 + reach_hours[day + 1]
     )
+    assert sorted(places) == list(range(len(rows) + len(lent)))
+    found, is_halo = np.empty(len(places), np.int64), np.empty(len(places), np.bool_)
+    put(np.append(np.arange(len(rows)), lent), places, found)
+    put(np.arange(len(places)) >= len(rows), places, is_halo)
     groups = np.repeat(np.arange(5 * BUCKETS), np.diff(starts))
-    assert list(zip(groups, found, is_halo, strict=True)) == expected
-    lent = Counter(group // BUCKETS for group, _, is_lent in expected if is_lent)
-    assert borrowed.tolist() == [lent[day] for day in range(5)]
+    assert list(zip(groups, found[: starts[-1]], is_halo[: starts[-1]], strict=True)) == expected
 
 
 @given(st.lists(st.integers(0, 5)), st.lists(st.integers(0, 9), min_size=6, max_size=6))
@@ -160,7 +162,8 @@ def test_pairing_equals_its_twin_and_gives_each_tap_a_fate(rows, longest, window
     limits = {"longest_ride_minutes": longest, "void_window_minutes": window}
     keys, order, columns, is_repeat = in_order(rows)
     settings = Records.model_construct(**limits)
-    starts, rides, fates = pair(keys, take_all(columns, order), is_repeat, settings)
+    paired = pair(keys, order, columns, is_repeat, settings)
+    starts, fates, (rides, *_) = paired.starts, paired.fates, rides_of(keys, paired, columns)
     longest_ms, window_ms = longest * 60_000, window * 60_000
     expected = [
         (card, *ride)
@@ -168,7 +171,9 @@ def test_pairing_equals_its_twin_and_gives_each_tap_a_fate(rows, longest, window
         for ride in naive_rides([row[1:] for row in own], longest_ms, window_ms)
     ]
     found = (rides[name] for name in ("time_ms", "stop", "duration_ms", "to_stop"))
-    assert list(zip(keys[starts], *found, strict=True)) == expected
+    in_stored_order = sorted(expected, key=lambda ride: (*ride[:2], ride[3], ride[2], ride[4]))
+    assert list(zip(keys[starts], *found, strict=True)) == in_stored_order
+    assert len(paired.unridden()) == len(rows) - len({*starts, *paired.ends})
     counts, paired = Counter(fates.tolist()), sum(ride[3] >= 0 for ride in expected)
     assert counts[pairing.PAIRED_ENTRY] == counts[pairing.PAIRED_EXIT] == paired
     assert counts[ENTRY] + counts[BOARDING] == len(expected) - paired

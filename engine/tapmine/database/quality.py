@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 from statistics import median
 
 import numpy as np
@@ -11,10 +12,13 @@ from tapmine.database.stage import Context, Stage
 from tapmine.features.day import Day
 from tapmine.records.build import IMPOSSIBLE
 from tapmine.records.clock import date_of
+from tapmine.records.day import SPARE
+from tapmine.records.folding import EXITS
+from tapmine.records.restore import StoredSlice
 from tapmine.store.parts import Draft
-from tapmine_kernels.jit import Bools
+from tapmine_kernels.jit import Uint32s
 from tapmine_kernels.pairing import EXIT, FATES, PAIRED_EXIT
-from tapmine_kernels.records import NO_EXIT
+from tapmine_kernels.records import BUCKETS, NO_EXIT
 from tapmine_kernels.units import MINUTE_MS
 
 # Kind, subject, card key, day, rows, detail.
@@ -36,47 +40,54 @@ BUSY_HOUR_TAPS = 25
 FEWEST_PLACEHOLDER_RIDES = 50
 
 
-def _exits(day: Day) -> Iterator[tuple[Bools, Bools, dict[str, str]]]:
-    """Yield which records are exits, which of those are faulty, and their places' columns."""
-    ledger = day.part.info["ledger"]
+def _ridden_exits(day: Day, column: str) -> Iterator[Uint32s]:
+    for rides in day.batches(BATCH_ROWS):
+        yield rides.stored(column, np.uint32)[rides.stored_duration_ms != NO_EXIT]
+
+
+def _tapped_exits(day: Day, column: str) -> Iterator[Uint32s]:
+    step = max(1, BUCKETS * BATCH_ROWS // day.ride_count)
+    for prefix, first in product((EXITS, SPARE), range(0, BUCKETS, step)):
+        taps = StoredSlice(day, prefix, day.part.info["sources"])
+        buckets = first, min(first + step, BUCKETS)
+        is_exit = ~taps.read("is_halo", *buckets)
+        if prefix == SPARE:
+            is_exit &= np.isin(taps.read("fate", *buckets), (EXIT, PAIRED_EXIT))
+        yield taps.read(column, *buckets)[is_exit]
+
+
+def _exits(day: Day) -> Iterator[tuple[str, Uint32s, Iterator[Uint32s]]]:
+    """Yield a kind of label, and its codes: of the faulty exits, and in batches of all exits."""
+    ledger, part = day.part.info["ledger"], day.part
     if ledger.get(IMPOSSIBLE, 0) >= FEWEST_BAD_EXITS:
-        duration_ms = day.part.mapped("duration_ms")
-        yield (
-            duration_ms != NO_EXIT,
-            duration_ms < NO_EXIT,
-            {"stop": "to_stop", "vehicle": "vehicle"},
-        )
+        rows = np.flatnonzero(part.mapped("duration_ms") < NO_EXIT)
+        for kind, column in (("stop", "to_stop"), ("vehicle", "vehicle")):
+            if part.has_column(column):
+                yield kind, part.mapped(column)[rows], _ridden_exits(day, column)
     if ledger.get(FATES[EXIT], 0) >= FEWEST_BAD_EXITS:
-        fates, is_own = day.part.mapped("spare_fate"), ~day.part.mapped("spare_is_halo")
-        is_faulty = is_own & (fates == EXIT)
-        columns = {"stop": "spare_stop", "vehicle": "spare_vehicle"}
-        columns = {"device": "spare_device"} if day.label_count("device") > 1 else columns
-        yield is_faulty | (is_own & (fates == PAIRED_EXIT)), is_faulty, columns
+        is_faulty = (part.mapped(f"{SPARE}fate") == EXIT) & ~part.mapped(f"{SPARE}is_halo")
+        for kind in ("device",) if day.label_count("device") > 1 else ("stop", "vehicle"):
+            if part.has_column(SPARE + kind):
+                yield kind, part.mapped(SPARE + kind)[is_faulty], _tapped_exits(day, kind)
 
 
 def _devices(day: Day) -> Iterator[Finding]:
-    for is_exit, is_faulty, columns in _exits(day):
-        rows, all_exits = np.flatnonzero(is_faulty), np.count_nonzero(is_exit)
-        for kind, column in columns.items():
-            if not day.part.has_column(column):
-                continue
-            codes = day.part.mapped(column)
-            faulty = np.bincount(codes[rows], minlength=day.label_count(kind))
-            if faulty[1:].max(initial=0) < FEWEST_BAD_EXITS:
-                continue
-            exits = np.zeros(len(faulty), np.int64)
-            for first in range(0, len(codes), BATCH_ROWS):
-                batch = slice(first, first + BATCH_ROWS)
-                exits += np.bincount(codes[batch][is_exit[batch]], minlength=len(exits))
-            usual_share = (len(rows) - faulty) / np.maximum(all_exits - exits, 1)
-            is_suspect = (faulty >= FEWEST_BAD_EXITS) & (faulty >= exits * (0.1 + 3 * usual_share))
-            for code in np.flatnonzero(is_suspect[1:]) + 1:
-                name = day.labels(kind)[int(code)]
-                detail = (
-                    f"{faulty[code]:,} of {exits[code]:,} exits at {kind} {name} fit no entry. "
-                    "Its clock may be wrong."
-                )
-                yield "suspect device", name, None, day.number, int(faulty[code]), detail
+    for kind, faulty_codes, batches in _exits(day):
+        faulty = np.bincount(faulty_codes, minlength=day.label_count(kind))
+        if faulty[1:].max(initial=0) < FEWEST_BAD_EXITS:
+            continue
+        exits = np.zeros(len(faulty), np.int64)
+        for codes in batches:
+            exits += np.bincount(codes, minlength=len(exits))
+        usual_share = (len(faulty_codes) - faulty) / np.maximum(exits.sum() - exits, 1)
+        is_suspect = (faulty >= FEWEST_BAD_EXITS) & (faulty >= exits * (0.1 + 3 * usual_share))
+        for code in np.flatnonzero(is_suspect[1:]) + 1:
+            name = day.labels(kind)[int(code)]
+            detail = (
+                f"{faulty[code]:,} of {exits[code]:,} exits at {kind} {name} fit no entry. "
+                "Its clock may be wrong."
+            )
+            yield "suspect device", name, None, day.number, int(faulty[code]), detail
 
 
 def _outages(day: Day) -> Iterator[Finding]:

@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from tapmine.job.schema import Job
 from tapmine.records.clock import clock_ms, utc_offset_ms
@@ -15,17 +17,17 @@ from tapmine.records.columns import (
     TAP_CONTENT,
     Columns,
     rows_where,
-    same_as_previous,
     sort_within_cards,
     take,
     take_all,
 )
 from tapmine.records.day import SPARE, RideDay
+from tapmine.records.folding import ENTRIES, EXITS, fold
 from tapmine.records.gather import Gatherer
 from tapmine.records.names import append_names
 from tapmine.records.restore import StoredSlice, stored_labels
 from tapmine.records.spool import Slice
-from tapmine.records.taps import pair
+from tapmine.records.taps import pair, rides_of
 from tapmine.records.vocabulary import Labels, joined
 from tapmine.store.parts import Draft, Part, drafting
 from tapmine.tables.ids import read_ids
@@ -36,6 +38,7 @@ from tapmine_kernels.records import NO_EXIT, split_cards
 from tapmine_kernels.units import DAY_MS
 
 COMPLETE, INCOMPLETE, IMPOSSIBLE = "ride", "ride without exit", "ride with impossible exit"
+TAPPED_KEY = "tapped_key"  # The cards with a tap, whether or not it is in a ride of the day.
 # From the day's stops and routes, and its cards' offsets, stops and routes, to their exits.
 InferExits = Callable[[pl.Series, pl.Series, Int64s, Uint32s, Uint32s], Uint32s]
 
@@ -76,8 +79,7 @@ class _Builder:
         labels, sources = [order.labels], set(order.source_ids)
         if order.base:
             base = RideDay(order.base)
-            # Rides that were paired from taps are paired afresh.
-            prefixes = ("", SPARE) if self.is_rides else (SPARE,)
+            prefixes = ("", SPARE) if self.is_rides else (ENTRIES, EXITS, SPARE)
             slices[:0] = (StoredSlice(base, p, sources, len(order.labels.keys)) for p in prefixes)
             labels.append(stored_labels(base))
             self.has_names |= base.named_column is not None
@@ -106,7 +108,7 @@ class _Builder:
             "sources": self.order.source_ids,
             "label_counts": {kind: len(keys) for kind, (keys, _) in self.gatherer.labels.items()},
             "cards": self.cards,
-            "named_column": ("key" if self.is_rides else f"{SPARE}key") if self.has_names else None,
+            "named_column": ("key" if self.is_rides else TAPPED_KEY) if self.has_names else None,
             "rides": self.rows[""],
             "most_rides": self.most_rides,
             "ledger": +self.ledger,
@@ -144,6 +146,7 @@ class _Builder:
         repeats, kept = rows_where(is_repeat), rows_where(~is_repeat)
         fates = np.full(len(repeats), REPEAT, np.uint8)
         self._store_spares(keys, repeats, take_all(records, order[repeats]), fates)
+        self.ledger[FATES[REPEAT]] += len(repeats)
         records.pop("row", None)
         rides = take_all(records, order := take(order, kept))
         rides.setdefault("duration_ms", np.empty(0, np.int32))  # Of a day with no records.
@@ -155,27 +158,37 @@ class _Builder:
         return order[offsets[:-1]] if self.has_names else order[:0]
 
     def _store_taps(
-        self, keys: Uint64s, order: Uint32s, records: Columns, is_repeat: Bools
+        self, keys: Uint64s, order: Uint32s, taps: Columns, is_repeat: Bools
     ) -> Uint32s:
-        taps = take_all(records, order)
-        starts, rides, fates = pair(keys, taps, is_repeat, self.order.job.records)
-        offsets = self._store_spares(keys, np.arange(len(keys), dtype=np.uint32), taps, fates)
-        if same_as_previous(rides["time_ms"]).any():
-            ride_order = np.arange(len(starts), dtype=np.uint32)
-            sort_within_cards(take(keys, starts), ride_order, rides, RIDE_CONTENT)
-            rides = take_all(rides, ride_order)
-        self._store_rides(keys, starts, rides)
-        return order[offsets[:-1]] if self.has_names else order[:0]
-
-    def _store_spares(
-        self, keys: Uint64s, rows: Uint32s, records: Columns, fates: Uint8s
-    ) -> Int64s:
-        """Keep the records that the rides alone could not give back: repeats, and all taps."""
-        cards, offsets = split_cards(keys, rows)
-        self._store(SPARE, cards, offsets, records | {"fate": fates})
-        own = fates | records["is_halo"] * np.uint8(255) if "is_halo" in records else fates
+        paired = pair(keys, order, taps, is_repeat, self.order.job.records)
+        own = paired.fates
+        if "is_halo" in taps:
+            own = own | take(taps["is_halo"], paired.order) * np.uint8(255)
         self.ledger.update({name: int(np.count_nonzero(own == n)) for n, name in enumerate(FATES)})
-        return offsets
+        spares = paired.unridden()
+        fates = take(paired.fates, spares)
+        self._store_spares(keys, spares, take_all(taps, take(paired.order, spares)), fates)
+        rides, entries, exits = rides_of(keys, paired, taps)
+        for side, columns in fold(rides, entries, exits).items():
+            self._store_folded(side, columns)
+        self._store_rides(keys, paired.starts, rides)
+        if not self.has_names:
+            return order[:0]
+        cards, offsets = split_cards(keys, np.arange(len(keys), dtype=np.uint32))
+        self.draft.append(TAPPED_KEY, cards)
+        return order[offsets[:-1]]
+
+    def _store_spares(self, keys: Uint64s, rows: Uint32s, records: Columns, fates: Uint8s) -> None:
+        """Keep the records that are in none of the day's rides."""
+        self._store(SPARE, *split_cards(keys, rows), records | {"fate": fates})
+
+    def _store_folded(self, side: str, columns: Columns) -> None:
+        for name, values in columns.items():
+            if not self.draft.has_column(side + name):
+                if not np.count_nonzero(values):
+                    continue
+                self._append(side, name, np.zeros(self.rows[""], values.dtype))
+            self._append(side, name, values)
 
     def _store_rides(self, keys: Uint64s, rows: Uint32s, rides: Columns) -> Int64s:
         cards, offsets = split_cards(keys, rows)
@@ -195,7 +208,10 @@ class _Builder:
         self.draft.append(f"{prefix}first_row", offsets[:-1] + self.rows[prefix], np.uint32)
         self.rows[prefix] += int(offsets[-1])
         for name, values in columns.items():
-            if name not in KINDS:
-                self.draft.append(prefix + name, values)
-            elif largest := len(self.gatherer.labels[KINDS[name]].keys) - 1:
-                self.draft.append(prefix + name, values, np.min_scalar_type(largest))
+            self._append(prefix, name, values)
+
+    def _append(self, prefix: str, name: str, values: NDArray[Any]) -> None:
+        if name not in KINDS:
+            self.draft.append(prefix + name, values)
+        elif largest := len(self.gatherer.labels[KINDS[name]].keys) - 1:
+            self.draft.append(prefix + name, values, np.min_scalar_type(largest))

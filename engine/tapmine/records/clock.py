@@ -2,6 +2,7 @@
 
 import datetime as dt
 from dataclasses import dataclass
+from functools import cache
 from zoneinfo import ZoneInfo
 
 import polars as pl
@@ -27,6 +28,13 @@ def clock_ms(time: dt.time) -> int:
 def utc_offset_ms(epoch_ms: int, zone: str | None) -> int:
     moment = dt.datetime.fromtimestamp(epoch_ms // 1000, ZoneInfo(zone) if zone else dt.UTC)
     return round((moment.utcoffset() or dt.timedelta()).total_seconds() * 1000)
+
+
+@cache
+def clock_change_ms(day: int, zone: str | None) -> int:
+    """Return how far the zone's clocks move within two days of this one, which is mostly 0."""
+    offsets = [utc_offset_ms((day + shift) * DAY_MS, zone) for shift in (-2, 3)]
+    return abs(offsets[1] - offsets[0])
 
 
 def local_times(epoch_ms: pl.Expr, zone: str | None) -> pl.Expr:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from tapmine_kernels.jit import Bools, Int64s, Uint32s, Uint64s, frozen
 from tapmine_kernels.order import sort_ties
-from tapmine_kernels.records import take_rows
+from tapmine_kernels.records import put_rows, take_rows
 
 Columns = dict[str, NDArray[Any]]
 
@@ -48,6 +48,11 @@ def take(values: NDArray[Any], rows: Uint32s) -> NDArray[Any]:
     out, bits = np.empty(len(rows), values.dtype), f"u{values.itemsize}"
     take_rows(frozen(values.view(bits)), rows, out.view(bits))
     return out
+
+
+def put(values: NDArray[Any], places: Uint32s, out: NDArray[Any]) -> None:
+    bits = f"u{values.itemsize}"
+    put_rows(frozen(values.view(bits)), places, out.view(bits))
 
 
 def take_all(columns: Columns, rows: Uint32s) -> Columns:

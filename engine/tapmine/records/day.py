@@ -20,7 +20,7 @@ from tapmine_kernels.jit import Int32s, Int64s, Uint8s, Uint32s, Uint64s
 from tapmine_kernels.records import NO_EXIT
 
 LABEL_KINDS = ("stop", "device", "route", "vehicle", "mode")
-SPARE = "spare_"  # Before the columns of the records that are kept beside the rides.
+SPARE = "spare_"  # Before the columns of the records that are in no ride.
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import polars as pl
 import pyarrow as pa
 
 from tapmine.store.parts import Draft, Part
-from tapmine.tables.buffers import text_buffers
+from tapmine.tables.buffers import from_arrow, text_buffers
 
 
 def append_names(draft: Draft, names: pl.Series, column: str = "name") -> None:
@@ -25,4 +25,4 @@ def read_names(part: Part, start: int, stop: int, column: str = "name") -> pl.Se
     starts = part.column(f"{column}_starts", start, stop + 1)
     text = part.column(f"{column}_text", int(starts[0]), int(starts[-1]))
     buffers = map(pa.py_buffer, (starts - starts[0], text))
-    return pl.Series(pa.LargeStringArray.from_buffers(stop - start, *buffers))
+    return from_arrow(pa.LargeStringArray.from_buffers(stop - start, *buffers))

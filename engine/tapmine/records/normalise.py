@@ -11,8 +11,9 @@ import polars as pl
 
 from tapmine.job.schema import Job
 from tapmine.records import durations
-from tapmine.records.clock import Instants, clock_ms, to_instants
-from tapmine.records.columns import Columns, take, take_all
+from tapmine.records.clock import Instants, to_instants
+from tapmine.records.columns import Columns, take
+from tapmine.records.placing import Placing
 from tapmine.records.vocabulary import encode_cells
 from tapmine.tables.buffers import raw_numbers
 from tapmine.tables.ids import Ids, read_ids
@@ -20,9 +21,9 @@ from tapmine.tables.numbers import is_empty, parse_numbers
 from tapmine.tables.pieces import Chunk
 from tapmine.tables.times import DateOrder, parse_times
 from tapmine_kernels import pairing
-from tapmine_kernels.jit import Bools, Int32s, Int64s, Uint8s, Uint32s, Uint64s, frozen
+from tapmine_kernels.jit import Bools, Int32s, Int64s, Uint8s, Uint32s, frozen
 from tapmine_kernels.keys import NO_KEY, mix_keys
-from tapmine_kernels.records import BUCKETS, NO_EXIT, group_by_day
+from tapmine_kernels.records import NO_EXIT
 from tapmine_kernels.units import DAY_MS, MINUTE_MS
 
 Snap = Callable[[pl.Series, pl.Series], pl.Series]
@@ -233,31 +234,14 @@ def normalise(
         # A word, not an id: an exit from `METRO` closes an entry to `Metro`.
         labels["mode"] = read_ids(words.str.normalize("NFKC").str.to_lowercase(), path)
 
-    rows, is_halo, starts, own_rows = _by_day(columns["key"], when, piece.is_kept, job)
-    records = take_all(columns, rows) | ({"is_halo": is_halo} if layout == "taps" else {})
-    for day, edges in starts.items():
+    placing = Placing(columns["key"], when, piece.is_kept, job)
+    records = {name: placing.arranged(columns.pop(name)) for name in list(columns)}
+    if layout == "taps":
+        records["is_halo"] = placing.is_halo
+    for day, edges in placing.starts.items():
         records["time_ms"][edges[0] : edges[-1]] -= np.int64(day * DAY_MS).astype(np.int32)
-    names = None if cards.text is None else Names(cards.text.rechunk(), rows)
-    return Normalised(records, starts, own_rows, names, labels, piece.faults)
-
-
-def _by_day(
-    keys: Uint64s, when: Instants, is_kept: Bools, job: Job
-) -> tuple[Uint32s, Bools, dict[int, Int32s], dict[int, int]]:
-    """Order rows by service day. A tap near its day's edge is also lent to the next."""
-    settings, start_ms = job.records, clock_ms(job.day_starts_at)
-    # A clock change may put one more hour between the two taps of a ride.
-    reach_ms = (settings.longest_ride_minutes + settings.void_window_minutes + 60) * MINUTE_MS
-    first, last = ((local_ms - start_ms) // DAY_MS for local_ms in when.span_ms)
-    rows, is_halo, starts, borrowed = group_by_day(
-        *(keys, frozen(when.local_ms), is_kept, (first - 1) * DAY_MS + start_ms, last - first + 3),
-        reach_ms if settings.layout == "taps" else 0,
-    )
-    sizes = np.diff(starts[::BUCKETS])
-    touched = {first - 1 + i: i for i in np.flatnonzero(sizes).tolist()}
-    return (
-        rows,
-        is_halo,
-        {day: starts[i * BUCKETS : (i + 1) * BUCKETS + 1].copy() for day, i in touched.items()},
-        {day: int(sizes[i] - borrowed[i]) for day, i in touched.items()},
-    )
+    names = None
+    if cards.text is not None:
+        rows = placing.arranged(np.arange(len(cards.keys), dtype=np.uint32))
+        names = Names(cards.text.rechunk(), rows)
+    return Normalised(records, placing.starts, placing.own_rows, names, labels, piece.faults)

@@ -1,13 +1,18 @@
 """Pair a day's taps into rides."""
 
 from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tapmine.job.records import Records
 from tapmine.records.columns import (
+    RIDE_CONTENT,
     TAP_CONTENT,
     Columns,
+    put,
+    rows_where,
     same_as_previous,
     sort_within_cards,
     take,
@@ -21,57 +26,98 @@ from tapmine_kernels.units import MINUTE_MS
 MAX_AMBIGUOUS_TAPS = 6
 
 
+class Paired(NamedTuple):
+    order: Uint32s  # The taps' rows, by card and time.
+    fates: Uint8s  # In that order.
+    starts: Uint32s  # Where in that order each ride starts,
+    ends: Uint32s  # and where it ends. One with no exit ends at its start.
+    time_ms: Int32s  # By row, with doubtful times settled.
+
+    def unridden(self) -> Uint32s:
+        """Return where the taps are that neither start nor end a ride."""
+        is_left, no = np.ones(len(self.order), np.bool_), np.zeros(len(self.starts), np.bool_)
+        put(no, self.starts, is_left)
+        put(no, self.ends, is_left)
+        return rows_where(is_left)
+
+
 def pair(
-    keys: Uint64s, taps: Columns, is_repeat: Bools, settings: Records
-) -> tuple[Uint32s, Columns, Uint8s]:
-    """Return the tap that starts each ride, the rides, and each tap's fate. Taps are sorted."""
+    keys: Uint64s, order: Uint32s, taps: Columns, is_repeat: Bools, settings: Records
+) -> Paired:
+    """`keys` and `is_repeat` are in `order`, which sorts the taps."""
     if "clock_shift_min" not in taps:
-        return _pair(keys, taps, is_repeat, settings)
-    settled = taps | {"time_ms": _settle_clock(keys, taps, is_repeat, settings)}
-    return _pair_unsorted(keys, settled, is_repeat, settings)
+        return _pair(keys, order, taps, is_repeat, settings)
+    settled = taps | {"time_ms": _settle_clock(keys, order, taps, is_repeat, settings)}
+    return _pair_resorted(keys, order, settled, is_repeat, settings)
+
+
+def rides_of(keys: Uint64s, paired: Paired, taps: Columns) -> tuple[Columns, Columns, Columns]:
+    """Return the rides as they are stored, the taps that start them, and those that end them."""
+    firsts, lasts = take(paired.order, paired.starts), take(paired.order, paired.ends)
+    # A card's rides of one instant go by content, as they would from a file of rides.
+    at = np.flatnonzero(same_as_previous(take(paired.time_ms, firsts)))
+    at = at[keys[paired.starts[at]] == keys[paired.starts[at - 1]]]
+    if len(at := np.union1d(at - 1, at)):
+        order = np.arange(len(at), dtype=np.uint32)
+        tied = _rides(firsts[at], lasts[at], paired.time_ms, taps)[0]
+        sort_within_cards(keys[paired.starts[at]], order, tied, RIDE_CONTENT)
+        firsts[at], lasts[at] = firsts[at[order]], lasts[at[order]]
+    return _rides(firsts, lasts, paired.time_ms, taps)
+
+
+def _rides(
+    firsts: Uint32s, lasts: Uint32s, time_ms: Int32s, taps: Columns
+) -> tuple[Columns, Columns, Columns]:
+    has_exit, entries = firsts != lasts, take_all(taps, firsts)
+    exits = take_all(taps, lasts) if has_exit.any() else entries
+    start_ms, end_ms = entries["time_ms"], exits["time_ms"]
+    if time_ms is not taps["time_ms"]:
+        start_ms, end_ms = take(time_ms, firsts), take(time_ms, lasts)
+    rides = {"time_ms": start_ms, "duration_ms": end_ms - start_ms - ~has_exit}
+    rides |= {name: entries[name] for name in ("stop", "route", "vehicle", "mode") if name in taps}
+    if "stop" in taps:
+        rides["to_stop"] = exits["stop"] * has_exit
+    for name in rides.keys() & {"route", "vehicle"}:
+        rides[name] = rides[name] + exits[name] * (rides[name] == 0)
+    return rides, entries, exits
 
 
 def _pair(
-    keys: Uint64s, taps: Columns, is_repeat: Bools, settings: Records
-) -> tuple[Uint32s, Columns, Uint8s]:
-    time_ms, actions = taps["time_ms"], taps.get("action", np.zeros(len(keys), np.uint8))
+    keys: Uint64s, order: Uint32s, taps: Columns, is_repeat: Bools, settings: Records
+) -> Paired:
+    def column(name: str, dtype: type) -> NDArray[Any]:
+        return take(taps[name], order) if name in taps else np.zeros(len(keys), dtype)
+
+    time_ms, actions = column("time_ms", np.int32), column("action", np.uint8)
     fates = actions | is_repeat * np.uint8(REPEAT)
     if actions.max(initial=0) == VOID:
         apply_voids(keys, time_ms, settings.void_window_minutes * MINUTE_MS, fates)
     is_tied = same_as_previous(keys) & same_as_previous(time_ms)
     if "sequence" in taps:
-        is_tied &= same_as_previous(taps["sequence"])
-    modes = taps["mode"] if "mode" in taps else np.zeros(len(keys), np.uint16)
-    is_halo = taps.get("is_halo", np.zeros(len(keys), np.bool_))
+        is_tied &= same_as_previous(column("sequence", np.int32))
+    modes, is_halo = column("mode", np.uint16), column("is_halo", np.bool_)
     longest_ms = settings.longest_ride_minutes * MINUTE_MS
     starts, ends = pair_taps(keys, time_ms, is_tied, actions, modes, is_halo, longest_ms, fates)
-
-    carried = ("time_ms", "stop", "route", "vehicle", "mode")
-    rides = {name: take(taps[name], starts) for name in carried if name in taps}
-    has_exit = ends != starts
-    rides["duration_ms"] = take(time_ms, ends) - rides["time_ms"] - ~has_exit
-    if "stop" in taps:
-        rides["to_stop"] = take(taps["stop"], ends) * has_exit
-    for name in rides.keys() & {"route", "vehicle"}:
-        rides[name] += take(taps[name], ends) * (rides[name] == 0)
-    return starts, rides, fates
+    return Paired(order, fates, starts, ends, taps["time_ms"])
 
 
-def _pair_unsorted(
-    keys: Uint64s, taps: Columns, is_repeat: Bools, settings: Records
-) -> tuple[Uint32s, Columns, Uint8s]:
-    order, fates = np.arange(len(keys), dtype=np.uint32), np.empty(len(keys), np.uint8)
-    sort_within_cards(keys, order, taps, TAP_CONTENT)
-    starts, rides, fates[order] = _pair(keys, take_all(taps, order), is_repeat[order], settings)
-    return order[starts], rides, fates
+def _pair_resorted(
+    keys: Uint64s, order: Uint32s, taps: Columns, is_repeat: Bools, settings: Records
+) -> Paired:
+    resorted = order.copy()
+    sort_within_cards(keys, resorted, taps, TAP_CONTENT)
+    return _pair(keys, resorted, taps, np.isin(resorted, order[is_repeat]), settings)
 
 
-def _settle_clock(keys: Uint64s, taps: Columns, is_repeat: Bools, settings: Records) -> Int32s:
+def _settle_clock(
+    keys: Uint64s, order: Uint32s, taps: Columns, is_repeat: Bools, settings: Records
+) -> Int32s:
     """Read the times that a clock change repeats so as to give the most, then shortest, rides."""
     settled_ms = taps["time_ms"].copy()
-    for key in np.unique(keys[taps["clock_shift_min"] > 0]):
+    for key in np.unique(keys[take(taps["clock_shift_min"], order) > 0]):
         first, end = np.searchsorted(keys, key), np.searchsorted(keys, key, "right")
-        rows = (first + np.flatnonzero(~is_repeat[first:end])).astype(np.uint32)
+        at = first + np.flatnonzero(~is_repeat[first:end])
+        rows, in_turn = order[at], np.arange(len(at), dtype=np.uint32)
         card = {name: values[rows] for name, values in taps.items() if name != "is_halo"}
         doubtful = np.flatnonzero(card["clock_shift_min"])[:MAX_AMBIGUOUS_TAPS]
         shifts_ms = card["clock_shift_min"][doubtful].astype(np.int32) * MINUTE_MS
@@ -79,7 +125,9 @@ def _settle_clock(keys: Uint64s, taps: Columns, is_repeat: Bools, settings: Reco
         readings, costs = card["time_ms"][doubtful] + shifts_ms * choices, []
         for reading in readings:
             card["time_ms"][doubtful] = reading
-            ride_ms = _pair_unsorted(keys[rows], card, is_repeat[rows], settings)[1]["duration_ms"]
-            costs.append((-np.count_nonzero(ride_ms >= 0), ride_ms[ride_ms >= 0].sum()))
+            found = _pair_resorted(keys[at], in_turn, card, is_repeat[at], settings)
+            time_ms = found.time_ms[found.order]
+            ride_ms = time_ms[found.ends] - time_ms[found.starts]
+            costs.append((-np.count_nonzero(found.ends != found.starts), ride_ms.sum()))
         settled_ms[rows[doubtful]] = readings[costs.index(min(costs))]
     return settled_ms

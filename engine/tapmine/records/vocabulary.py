@@ -14,6 +14,7 @@ from tapmine_kernels.jit import Int32s, Int64s, Uint32s, frozen
 from tapmine_kernels.keys import NO_KEY, encode_keys
 
 NARROW_INTEGERS = (pl.Int64, pl.Int32, pl.UInt32, pl.Int16, pl.UInt16)
+_NULL_LABEL = pl.Series([None], dtype=pl.String)
 
 
 class Labels(NamedTuple):
@@ -69,7 +70,7 @@ def encode_cells(cells: pl.Series, where: str) -> tuple[NDArray[Any], Ids]:
 
 
 def _after_null(ids: Ids) -> Ids:
-    text = None if ids.text is None else pl.concat([ids.text.clear(1), ids.text])
+    text = None if ids.text is None else pl.concat([_NULL_LABEL, ids.text])
     return Ids(np.append(NO_KEY, ids.keys), text)
 
 
@@ -88,7 +89,7 @@ class Vocabulary:
 
     def __init__(self) -> None:
         self._numbering = Numbering()
-        self._batches = [Labels(np.array([NO_KEY]), pl.Series([None], dtype=pl.String))]
+        self._batches = [Labels(np.array([NO_KEY]), _NULL_LABEL)]
 
     @property
     def labels(self) -> Labels:

@@ -30,7 +30,7 @@ from tapmine.store.workspace import Catalog, Workspace
 from tapmine.tables.files import File
 
 # Raise it when the same files would give other stored rides.
-READING_VERSION = 3
+READING_VERSION = 4
 READ_SETTINGS = {"layout", "columns", "encoding", "header", "crs", "time_format"}
 TAP_SETTINGS = {"actions", "longest_ride_minutes", "void_window_minutes"}
 

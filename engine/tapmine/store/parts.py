@@ -134,6 +134,9 @@ class Draft:
         self._files: dict[str, IO[bytes]] = {}
         self.closing = ExitStack()
 
+    def has_column(self, name: str) -> bool:
+        return name in self._dtypes
+
     def append(self, name: str, values: NDArray[Any], dtype: DTypeLike | None = None) -> None:
         """Add rows to a column. Its type is `dtype`, or else that of its first rows."""
         stored = self._dtypes.setdefault(name, np.dtype(dtype or values.dtype).str)

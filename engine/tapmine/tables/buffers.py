@@ -1,10 +1,16 @@
-"""The memory behind a Polars column, as arrays for kernels."""
+"""The memory behind a Polars column, to arrays for kernels and from Arrow's."""
 
 from typing import Any
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 from numpy.typing import NDArray
+
+
+def from_arrow(cells: pa.Array | pa.ChunkedArray) -> pl.Series:
+    """As `pl.Series`, which would import PyArrow's compute functions: 40 ms of each run."""
+    return pl.DataFrame(pa.table([cells], [""])).to_series()
 
 
 def raw_numbers(cells: pl.Series) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:

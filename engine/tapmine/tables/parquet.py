@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tapmine.errors import InputError
+from tapmine.tables.buffers import from_arrow
 from tapmine.tables.files import File
 from tapmine.tables.pieces import Chunk, number_rows
 
@@ -75,12 +75,12 @@ class RowGroups(ParquetSlice):
 
 def _series(column: pa.ChunkedArray) -> pl.Series:
     if not pa.types.is_dictionary(column.type):
-        return pl.Series(column)
+        return from_arrow(column)
     # Polars would look each cell up among all the categories that it has ever seen.
-    cells = column.combine_chunks()
-    words = pl.Series(cells.dictionary).cast(pl.String)
-    each = pl.Series(np.arange(len(words), dtype=np.uint32)).cat.to(pl.Enum(words))
-    return each.gather(pl.Series(cells.indices.view(pa.uint32())))
+    chunks = column.unify_dictionaries().chunks  # `combine_chunks` takes 12 ns a cell.
+    words = from_arrow(chunks[0].dictionary).cast(pl.String)
+    codes = pa.chunked_array([chunk.indices.view(pa.uint32()) for chunk in chunks])
+    return words.cast(pl.Enum(words)).gather(from_arrow(codes))
 
 
 class ParquetReader:

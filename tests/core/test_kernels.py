@@ -64,7 +64,7 @@ def test_rows_are_placed_by_day_and_bucket_with_their_halos(rows, reach_hours):
         keys, local_ms, is_kept, -DAY_MS, np.array(reach_hours) * 3_600_000
     )
     expected = sorted(
-        (day * BUCKETS + key * BUCKETS // 2**64, row, day - 1 != hour // 24)
+        (day * BUCKETS + key * BUCKETS // 2**64, day - 1 != hour // 24, row)
         for row, (key, hour, kept) in enumerate(rows)
         for day in range(5)
         if kept and -reach_hours[day] <= hour - 24 * (day - 1) < 24 + reach_hours[day + 1]
@@ -74,7 +74,7 @@ def test_rows_are_placed_by_day_and_bucket_with_their_halos(rows, reach_hours):
     put(np.append(np.arange(len(rows)), lent), places, found)
     put(np.arange(len(places)) >= len(rows), places, is_halo)
     groups = np.repeat(np.arange(5 * BUCKETS), np.diff(starts))
-    assert list(zip(groups, found[: starts[-1]], is_halo[: starts[-1]], strict=True)) == expected
+    assert list(zip(groups, is_halo[: starts[-1]], found[: starts[-1]], strict=True)) == expected
 
 
 @given(st.lists(st.integers(0, 5)), st.lists(st.integers(0, 9), min_size=6, max_size=6))

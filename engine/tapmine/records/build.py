@@ -161,9 +161,7 @@ class _Builder:
         self, keys: Uint64s, order: Uint32s, taps: Columns, is_repeat: Bools
     ) -> Uint32s:
         paired = pair(keys, order, taps, is_repeat, self.order.job.records)
-        own = paired.fates
-        if "is_halo" in taps:
-            own = own | take(taps["is_halo"], paired.order) * np.uint8(255)
+        own = paired.fates | paired.is_halo.view(np.uint8) * np.uint8(255)
         self.ledger.update({name: int(np.count_nonzero(own == n)) for n, name in enumerate(FATES)})
         spares = paired.unridden()
         fates = take(paired.fates, spares)
@@ -185,7 +183,7 @@ class _Builder:
     def _store_folded(self, side: str, columns: Columns) -> None:
         for name, values in columns.items():
             if not self.draft.has_column(side + name):
-                if not np.count_nonzero(values):
+                if not values.view(np.uint8).max(initial=0):  # Quicker than `any`.
                     continue
                 self._append(side, name, np.zeros(self.rows[""], values.dtype))
             self._append(side, name, values)

@@ -28,7 +28,8 @@ MAX_AMBIGUOUS_TAPS = 6
 
 class Paired(NamedTuple):
     order: Uint32s  # The taps' rows, by card and time.
-    fates: Uint8s  # In that order.
+    fates: Uint8s  # In that order,
+    is_halo: Bools  # as this is.
     starts: Uint32s  # Where in that order each ride starts,
     ends: Uint32s  # and where it ends. One with no exit ends at its start.
     time_ms: Int32s  # By row, with doubtful times settled.
@@ -98,7 +99,7 @@ def _pair(
     modes, is_halo = column("mode", np.uint16), column("is_halo", np.bool_)
     longest_ms = settings.longest_ride_minutes * MINUTE_MS
     starts, ends = pair_taps(keys, time_ms, is_tied, actions, modes, is_halo, longest_ms, fates)
-    return Paired(order, fates, starts, ends, taps["time_ms"])
+    return Paired(order, fates, is_halo, starts, ends, taps["time_ms"])
 
 
 def _pair_resorted(

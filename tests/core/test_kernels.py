@@ -37,7 +37,7 @@ def in_order(rows):
     }
     order = order_by_key(columns["key"])
     keys = take(columns.pop("key"), order)
-    return keys, order, columns, sort_within_cards(keys, order, columns, TAP_CONTENT)
+    return sort_within_cards(keys, order, columns, TAP_CONTENT), columns
 
 
 @given(st.lists(st.lists(any_keys), max_size=3))
@@ -90,7 +90,7 @@ def test_used_codes_are_marked_and_renumbered(codes, table):
 @given(st.randoms(use_true_random=True), st.integers(0, 300))
 def test_records_are_sorted_by_content_and_the_first_of_each_is_kept(rng, count):
     rows = [tuple(rng.randrange(n) for n in (3, 20, 2, 2, 2, 1)) for _ in range(count)]
-    keys, order, _, is_repeat = in_order(rows)
+    (order, keys, _, _, is_repeat), _ = in_order(rows)
     assert order[~is_repeat].tolist() == [rows.index(row) for row in sorted(set(rows))]
     assert sorted(order) == list(range(count))
     found, offsets = records.split_cards(keys, np.flatnonzero(~is_repeat).astype(np.uint32))
@@ -160,9 +160,10 @@ taps = st.tuples(
 def test_pairing_equals_its_twin_and_gives_each_tap_a_fate(rows, longest, window):
     rows = [(card, minute * 60_000, *rest) for card, minute, *rest in rows]
     limits = {"longest_ride_minutes": longest, "void_window_minutes": window}
-    keys, order, columns, is_repeat = in_order(rows)
+    ordered, columns = in_order(rows)
+    keys = ordered.keys
     settings = Records.model_construct(**limits)
-    paired = pair(keys, order, columns, is_repeat, settings)
+    paired = pair(ordered, columns, settings)
     starts, fates, (rides, *_) = paired.starts, paired.fates, rides_of(keys, paired, columns)
     longest_ms, window_ms = longest * 60_000, window * 60_000
     expected = [

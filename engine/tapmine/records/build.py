@@ -16,6 +16,7 @@ from tapmine.records.columns import (
     RIDE_CONTENT,
     TAP_CONTENT,
     Columns,
+    InOrder,
     rows_where,
     sort_within_cards,
     take,
@@ -31,7 +32,7 @@ from tapmine.records.taps import pair, rides_of
 from tapmine.records.vocabulary import Labels, joined
 from tapmine.store.parts import Draft, Part, drafting
 from tapmine.tables.ids import read_ids
-from tapmine_kernels.jit import Bools, Int64s, Uint8s, Uint32s, Uint64s
+from tapmine_kernels.jit import Int64s, Uint8s, Uint32s, Uint64s
 from tapmine_kernels.order import sort_keys
 from tapmine_kernels.pairing import FATES, REPEAT
 from tapmine_kernels.records import NO_EXIT, split_cards
@@ -125,9 +126,8 @@ class _Builder:
         if len(self.order.forgotten):
             order, keys = self._erase(records, order, keys)
         content = RIDE_CONTENT if self.is_rides else TAP_CONTENT
-        is_repeat = sort_within_cards(keys, order, records, content)
         store = self._store_given_rides if self.is_rides else self._store_taps
-        firsts = store(keys, order, records, is_repeat)
+        firsts = store(sort_within_cards(keys, order, records, content), records)
         if self.has_names:
             append_names(self.draft, self.gatherer.names(first, end, firsts))
 
@@ -139,10 +139,9 @@ class _Builder:
         self.erased.update(self.order.source_ids[number] for number in sources)
         return order[~is_erased], keys[~is_erased]
 
-    def _store_given_rides(
-        self, keys: Uint64s, order: Uint32s, records: Columns, is_repeat: Bools
-    ) -> Uint32s:
+    def _store_given_rides(self, ordered: InOrder, records: Columns) -> Uint32s:
         """Return a row of `records` for each card, if they have names."""
+        order, keys, is_repeat = ordered.rows, ordered.keys, ordered.is_repeat
         repeats, kept = rows_where(is_repeat), rows_where(~is_repeat)
         fates = np.full(len(repeats), REPEAT, np.uint8)
         self._store_spares(keys, repeats, take_all(records, order[repeats]), fates)
@@ -157,10 +156,9 @@ class _Builder:
         offsets = self._store_rides(keys, kept, rides)
         return order[offsets[:-1]] if self.has_names else order[:0]
 
-    def _store_taps(
-        self, keys: Uint64s, order: Uint32s, taps: Columns, is_repeat: Bools
-    ) -> Uint32s:
-        paired = pair(keys, order, taps, is_repeat, self.order.job.records)
+    def _store_taps(self, ordered: InOrder, taps: Columns) -> Uint32s:
+        order, keys = ordered.rows, ordered.keys
+        paired = pair(ordered, taps, self.order.job.records)
         own = paired.fates | paired.is_halo.view(np.uint8) * np.uint8(255)
         self.ledger.update({name: int(np.count_nonzero(own == n)) for n, name in enumerate(FATES)})
         spares = paired.unridden()

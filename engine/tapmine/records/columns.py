@@ -1,12 +1,12 @@
 """Records as a column for each field. A column that would hold only zeros may be left out."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tapmine_kernels.jit import Bools, Int64s, Uint32s, Uint64s, frozen
+from tapmine_kernels.jit import Bools, Int32s, Int64s, Uint32s, Uint64s, frozen
 from tapmine_kernels.order import sort_ties
 from tapmine_kernels.records import put_rows, take_rows
 
@@ -76,21 +76,28 @@ def same_as_previous(values: NDArray[Any]) -> Bools:
     return is_same
 
 
+class InOrder(NamedTuple):
+    """Records by card, time and content. `rows` says where each is in its columns."""
+
+    rows: Uint32s
+    keys: Uint64s
+    time_ms: Int32s
+    is_same_instant: Bools  # As the card's record before it.
+    is_repeat: Bools
+
+
 def sort_within_cards(
     keys: Uint64s, order: Uint32s, columns: Columns, content: Sequence[str]
-) -> Bools:
-    """Put each card's part of `order` in order of time, then of content, and mark the repeats.
-
-    `keys` are in `order` already.
-    """
-    is_tied = same_as_previous(keys)
-    sort_ties(take(columns["time_ms"], order), order, is_tied)
-    is_involved = is_tied.copy()
+) -> InOrder:
+    """Put each card's part of `order` in order of time, then of content. `keys` are in `order`."""
+    time_ms, is_tied = take(columns["time_ms"], order), same_as_previous(keys)
+    sort_ties(time_ms, order, is_tied)
+    is_involved, is_repeat = is_tied.copy(), np.zeros(len(keys), np.bool_)
     is_involved[:-1] |= is_tied[1:]
     if len(at := np.flatnonzero(is_involved)):
         rows, are_tied = order[at], is_tied[at]
         for name in content:
             if name in columns:
                 sort_ties(take(columns[name], rows).astype(np.int32), rows, are_tied)
-        order[at], is_tied[at] = rows, are_tied
-    return is_tied
+        order[at], is_repeat[at] = rows, are_tied
+    return InOrder(order, keys, time_ms, is_tied, is_repeat)

@@ -65,7 +65,7 @@ class Gatherer:
         keys, firsts, codes = np.unique(labels.keys[rows], return_index=True, return_inverse=True)
         self._renumbered[kind] = np.zeros(len(used), np.uint32)
         self._renumbered[kind][rows] = codes
-        self.labels[kind] = Labels(keys, labels.text.gather(rows[firsts]))
+        self.labels[kind] = Labels(keys, labels.text[rows[firsts]])
 
     def gather(self, first: int, end: int) -> tuple[Columns, Int64s]:
         """Return a shard's records, slice after slice, and where each slice's buckets start."""
@@ -106,4 +106,4 @@ class Gatherer:
             if len(picks := rows_where(is_wanted[start:stop])):
                 text = piece.read_names(first, end, picks)
                 names.append(names[0].clear(len(picks)) if text is None else text.alias(""))
-        return pl.concat(names, rechunk=True).gather(take(places, rows))
+        return pl.concat(names, rechunk=True)[take(places, rows)]

@@ -42,8 +42,8 @@ class Run:
     def read_names(self, start: int, stop: int, picks: Uint32s) -> pl.Series | None:
         if isinstance(self.records, Part):
             names = read_names(self.records, start, stop)
-            return None if names is None else names.gather(picks)
-        return self.names and self.names.text.gather(take(self.names.rows[start:stop], picks))
+            return None if names is None else names[picks]
+        return self.names and self.names.text[take(self.names.rows[start:stop], picks)]
 
     def spilled(self, folder: Path) -> Self:
         assert not isinstance(self.records, Part)
@@ -52,7 +52,7 @@ class Run:
             for name, values in self.records.items():
                 draft.append(name, values)
             if self.names is not None:
-                append_names(draft, self.names.text.gather(self.names.rows))
+                append_names(draft, self.names.text[self.names.rows])
         return replace(self, records=part, names=None)
 
 

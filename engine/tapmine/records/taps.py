@@ -11,6 +11,7 @@ from tapmine.records.columns import (
     RIDE_CONTENT,
     TAP_CONTENT,
     Columns,
+    InOrder,
     put,
     rows_where,
     same_as_previous,
@@ -42,14 +43,12 @@ class Paired(NamedTuple):
         return rows_where(is_left)
 
 
-def pair(
-    keys: Uint64s, order: Uint32s, taps: Columns, is_repeat: Bools, settings: Records
-) -> Paired:
-    """`keys` and `is_repeat` are in `order`, which sorts the taps."""
+def pair(ordered: InOrder, taps: Columns, settings: Records) -> Paired:
     if "clock_shift_min" not in taps:
-        return _pair(keys, order, taps, is_repeat, settings)
-    settled = taps | {"time_ms": _settle_clock(keys, order, taps, is_repeat, settings)}
-    return _pair_resorted(keys, order, settled, is_repeat, settings)
+        return _pair(ordered, taps, settings)
+    settled = taps | {"time_ms": _settle_clock(ordered, taps, settings)}
+    keys, rows = ordered.keys, ordered.rows
+    return _pair_resorted(keys, rows, settled, rows[ordered.is_repeat], settings)
 
 
 def rides_of(keys: Uint64s, paired: Paired, taps: Columns) -> tuple[Columns, Columns, Columns]:
@@ -83,19 +82,18 @@ def _rides(
     return rides, entries, exits
 
 
-def _pair(
-    keys: Uint64s, order: Uint32s, taps: Columns, is_repeat: Bools, settings: Records
-) -> Paired:
+def _pair(ordered: InOrder, taps: Columns, settings: Records) -> Paired:
+    order, keys, time_ms, is_tied, is_repeat = ordered
+
     def column(name: str, dtype: type) -> NDArray[Any]:
         return take(taps[name], order) if name in taps else np.zeros(len(keys), dtype)
 
-    time_ms, actions = column("time_ms", np.int32), column("action", np.uint8)
+    actions = column("action", np.uint8)
     fates = actions | is_repeat * np.uint8(REPEAT)
     if actions.max(initial=0) == VOID:
         apply_voids(keys, time_ms, settings.void_window_minutes * MINUTE_MS, fates)
-    is_tied = same_as_previous(keys) & same_as_previous(time_ms)
     if "sequence" in taps:
-        is_tied &= same_as_previous(column("sequence", np.int32))
+        is_tied = is_tied & same_as_previous(column("sequence", np.int32))
     modes, is_halo = column("mode", np.uint16), column("is_halo", np.bool_)
     longest_ms = settings.longest_ride_minutes * MINUTE_MS
     starts, ends = pair_taps(keys, time_ms, is_tied, actions, modes, is_halo, longest_ms, fates)
@@ -103,21 +101,19 @@ def _pair(
 
 
 def _pair_resorted(
-    keys: Uint64s, order: Uint32s, taps: Columns, is_repeat: Bools, settings: Records
+    keys: Uint64s, rows: Uint32s, taps: Columns, repeats: Uint32s, settings: Records
 ) -> Paired:
-    resorted = order.copy()
-    sort_within_cards(keys, resorted, taps, TAP_CONTENT)
-    return _pair(keys, resorted, taps, np.isin(resorted, order[is_repeat]), settings)
+    """The `repeats` are those of the times as written, whichever way those are read."""
+    ordered = sort_within_cards(keys, rows.copy(), taps, TAP_CONTENT)
+    return _pair(ordered._replace(is_repeat=np.isin(ordered.rows, repeats)), taps, settings)
 
 
-def _settle_clock(
-    keys: Uint64s, order: Uint32s, taps: Columns, is_repeat: Bools, settings: Records
-) -> Int32s:
+def _settle_clock(ordered: InOrder, taps: Columns, settings: Records) -> Int32s:
     """Read the times that a clock change repeats so as to give the most, then shortest, rides."""
-    settled_ms = taps["time_ms"].copy()
+    order, keys, settled_ms = ordered.rows, ordered.keys, taps["time_ms"].copy()
     for key in np.unique(keys[take(taps["clock_shift_min"], order) > 0]):
         first, end = np.searchsorted(keys, key), np.searchsorted(keys, key, "right")
-        at = first + np.flatnonzero(~is_repeat[first:end])
+        at = first + np.flatnonzero(~ordered.is_repeat[first:end])
         rows, in_turn = order[at], np.arange(len(at), dtype=np.uint32)
         card = {name: values[rows] for name, values in taps.items() if name != "is_halo"}
         doubtful = np.flatnonzero(card["clock_shift_min"])[:MAX_AMBIGUOUS_TAPS]
@@ -126,7 +122,7 @@ def _settle_clock(
         readings, costs = card["time_ms"][doubtful] + shifts_ms * choices, []
         for reading in readings:
             card["time_ms"][doubtful] = reading
-            found = _pair_resorted(keys[at], in_turn, card, is_repeat[at], settings)
+            found = _pair_resorted(keys[at], in_turn, card, in_turn[:0], settings)
             time_ms = found.time_ms[found.order]
             ride_ms = time_ms[found.ends] - time_ms[found.starts]
             costs.append((-np.count_nonzero(found.ends != found.starts), ride_ms.sum()))

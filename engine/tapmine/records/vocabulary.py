@@ -65,7 +65,7 @@ def encode_cells(cells: pl.Series, where: str) -> tuple[NDArray[Any], Ids]:
             return _counted_from(low, cells, len(ids.keys)), _after_null(ids)
     codes = np.empty(len(cells), np.uint32)
     rows = Numbering().encode(cells.hash().to_numpy().view(np.int64), codes)
-    ids = _after_null(read_ids(cells.gather(rows), where))
+    ids = _after_null(read_ids(cells[rows], where))
     return codes.astype(code_type(len(ids.keys)), copy=False), ids
 
 

@@ -24,7 +24,7 @@ class Ids:
     def labels(self, rows: NDArray[np.int32]) -> pl.Series:
         if self.text is None:
             return pl.Series(self.keys[rows]).replace(NO_KEY, None).cast(pl.String)
-        return canonical(self.text.gather(rows))
+        return canonical(self.text[rows])
 
 
 def canonical(text: pl.Series) -> pl.Series:

@@ -1,27 +1,32 @@
 """The Python API. The command line does the same things through it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
+
+lazy import numpy as np
+lazy import polars as pl
 
 from tapmine.errors import InputError, suggest
 from tapmine.job.load import load_job
 from tapmine.progress import Log, Style
-
-if TYPE_CHECKING:
-    import polars as pl
-
-    from tapmine.database.results import Results
-    from tapmine.present.explain import Explanation
-    from tapmine.present.tables import Tables
-    from tapmine.run.status import Status
-    from tapmine.run.summary import Summary
-    from tapmine.store.desk import Desk
-    from tapmine.store.pseudonyms import Pseudonyms
-    from tapmine.store.workspace import Workspace
+lazy from tapmine.database.results import Results
+lazy from tapmine.detect.evaluation import check_job, evaluate
+lazy from tapmine.present.explain import Explanation, explain_card
+lazy from tapmine.present.report import report_of
+lazy from tapmine.present.tables import Tables, table_names
+lazy from tapmine.records.clock import date_of
+lazy from tapmine.run.erasure import erase
+lazy from tapmine.run.plan import STAGES
+lazy from tapmine.run.runner import run_job
+lazy from tapmine.run.status import Status, status_of
+lazy from tapmine.run.summary import Summary
+lazy from tapmine.store.desk import Desk
+lazy from tapmine.store.pseudonyms import Pseudonyms
+lazy from tapmine.store.workspace import Workspace
+lazy from tapmine.tables.ids import card_keys
+lazy from tapmine.tables.write import check_output, replacing
 
 
 class Project:
@@ -32,20 +37,14 @@ class Project:
 
     @property
     def workspace(self) -> Workspace:
-        from tapmine.store.workspace import Workspace
-
         return Workspace(Path(self.job.workspace))
 
     @property
     def desk(self) -> Desk:
-        from tapmine.store.desk import Desk
-
         return Desk(self.workspace)
 
     @property
     def pseudonyms(self) -> Pseudonyms:
-        from tapmine.store.pseudonyms import Pseudonyms
-
         return Pseudonyms(self.workspace.secret())
 
     def run(
@@ -55,30 +54,22 @@ class Project:
         log: Style = "quiet",
     ) -> Summary:
         """Run what is out of date. `log` is `auto`, `plain`, `json` or `quiet`."""
-        from tapmine.run.runner import run_job
-
         if until not in ("features", "leads", None):
             raise InputError(f"until is {until!r}. Give 'features' or 'leads', or leave it out.")
         return run_job(self.job, until, rebuild, Log(log))
 
     def evaluate(self, log: Style = "quiet") -> dict[str, Any]:
         """Bring the results up to date, compare the detectors, and store the comparison."""
-        from tapmine.detect.evaluation import check_job, evaluate
-
         check_job(self.job)
         self.run(self.workspace.catalog().get("until", "features"), log=log)
         with self.workspace.locked():
             return evaluate(self.job, self.results(), Log(log))
 
     def status(self) -> Status:
-        from tapmine.run.status import status_of
-
         return status_of(self.job)
 
     def results(self) -> Results:
         """Return the last run's results, in which cards are still keys."""
-        from tapmine.database.results import Results
-
         if not (catalog := self.workspace.catalog()):
             raise InputError(f"{self.job.workspace} has no results yet. Run `tapmine run` first.")
         if self.job.scope not in (catalog["scope"], "everyone"):
@@ -93,9 +84,6 @@ class Project:
         return self._tables(name, reveal).get(name)
 
     def _tables(self, name: str, reveal: str | None) -> Tables:
-        from tapmine.present.tables import Tables, table_names
-        from tapmine.run.plan import STAGES
-
         results = self.results()
         if name not in (names := table_names(results.catalog)):
             hint = "" if name in STAGES else f"{suggest(name, names)} "
@@ -110,8 +98,6 @@ class Project:
 
     def export(self, name: str, path: str | PathLike[str], reveal: str | None = None) -> None:
         """Write a table as `.parquet` or `.csv`, and log that."""
-        from tapmine.tables.write import check_output
-
         check_output(Path(path))
         tables = self._tables(name, reveal)
         self.desk.log("export", f"table {name} to {Path(path).absolute()}")
@@ -119,9 +105,6 @@ class Project:
 
     def report(self, path: str | PathLike[str]) -> None:
         """Write the last run's results as one self-contained HTML page, and log that."""
-        from tapmine.present.report import report_of
-        from tapmine.tables.write import replacing
-
         if Path(path).suffix.lower() not in (".html", ".htm"):
             raise InputError(f"{path}: name a file that ends in .html.")
         results = self.results()
@@ -136,11 +119,6 @@ class Project:
 
     def card_key(self, card: str | int, must_have_ridden: bool = True) -> int:
         """Return the key of a card, given by pseudonym or raw id."""
-        import numpy as np
-        import polars as pl
-
-        from tapmine.tables.ids import card_keys
-
         raw = card_keys(pl.Series([str(card)]), "CARD")[0]
         keys = [key for key in (self.pseudonyms.key(str(card)), raw) if key is not None]
         days = self.results().days if must_have_ridden or self.workspace.catalog() else []
@@ -154,8 +132,6 @@ class Project:
 
     def explain(self, card: str | int) -> Explanation:
         """Tell why a card ranks where it does, with its days and rides, and log that."""
-        from tapmine.present.explain import explain_card
-
         key = self._reviewable_key(card)
         name = self.pseudonyms.name(key)
         self.desk.log("explain", card=name)
@@ -163,8 +139,6 @@ class Project:
 
     def verdict(self, card: str | int, verdict: str, note: str = "", who: str | None = None) -> str:
         """Record that a card is `confirmed` or `cleared`, and return its pseudonym."""
-        from tapmine.records.clock import date_of
-
         if (word := verdict.strip().lower()) not in ("confirmed", "cleared"):
             raise InputError("A verdict is `confirmed` or `cleared`.")
         key = self._reviewable_key(card)
@@ -179,8 +153,6 @@ class Project:
 
     def forget(self, card: str | int, log: Style = "quiet") -> bool:
         """Erase a card for good, and tell whether the records had it."""
-        from tapmine.run.erasure import erase
-
         with self.workspace.locked():
             key = self.card_key(card, must_have_ridden=False)
             was_there = erase(self.workspace, key)

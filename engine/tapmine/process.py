@@ -6,6 +6,8 @@ import gc
 import mmap
 import os
 
+lazy import psutil
+
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8  # From glibc's malloc.h.
 MADV_HUGEPAGE = 14
 HUGE_BLOCKS, BLOCK_BYTES = 12, 30 << 20
@@ -41,8 +43,6 @@ def _ask_for_huge_pages() -> None:
 
 def release_memory(budget_bytes: int) -> None:
     """Hand back what one stage freed if room is short: the next may draw on another allocator."""
-    import psutil
-
     is_short = psutil.Process().memory_info().rss > budget_bytes // 4
     if is_short and (malloc_trim := getattr(ctypes.pythonapi, "malloc_trim", None)):
         malloc_trim(0)

@@ -9,6 +9,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
+lazy from rich.console import Console
+lazy from rich.progress import BarColumn, Progress
+
 Style = Literal["auto", "plain", "json", "quiet"]
 # Takes the share of the total just done, and the rows that it held.
 Advance = Callable[[float, int], None]
@@ -35,9 +38,6 @@ class Log:
         done, rows = 0.0, 0
         bar = None
         if self.style == "auto" and sys.stderr.isatty():
-            from rich.console import Console
-            from rich.progress import BarColumn, Progress
-
             columns = ("{task.description}", BarColumn(), "{task.fields[state]}")
             bar = Progress(*columns, console=Console(stderr=True), transient=True)
             bar.add_task(name, total=total, state="")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from numba import njit
@@ -20,7 +20,6 @@ Float32s = NDArray[np.float32]
 Float64s = NDArray[np.float64]
 Structs = NDArray[Any]
 
-F = TypeVar("F", bound=Callable[..., Any])
 # Numba makes a float of an unsigned integer joined with a signed one, unless it is widened first.
 wide = cast(Callable[[Any], int], np.int64)
 
@@ -41,7 +40,7 @@ class _QuickCache(FunctionCache):  # type: ignore[misc]
             return self._load_overload(signature, context)
 
 
-def _compiler(**options: Any) -> Callable[[F], F]:
+def _compiler[F: Callable[..., Any]](**options: Any) -> Callable[[F], F]:
     """Kernels are serial and release the GIL; callers spread them over a pool of threads."""
 
     def compile_lazily(function: F) -> F:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import pyagrum
 
 from tapmine.errors import InputError, suggest
 
@@ -135,8 +136,6 @@ def _with_ancestors(network: BayesNetwork, names: Iterable[str]) -> list[str]:
 
 def _posterior(network: BayesNetwork, target: str, given: Mapping[str, str]) -> Table | None:
     """Return None where the evidence has probability 0."""
-    import pyagrum
-
     engine, ids = _engine(network, [target, *given])
     try:
         for name in given.keys() & ids.keys():
@@ -163,8 +162,6 @@ def joint(network: BayesNetwork, names: Sequence[str]) -> Table:
 
 def _engine(network: BayesNetwork, names: Sequence[str]) -> tuple[Any, dict[str, int]]:
     """Return pyAgrum's exact inference on all that bears on `names`, and its number for each."""
-    import pyagrum
-
     # The library sees numbers alone, because it refuses some names that networks use.
     # It mishandles nodes of one state, which say nothing anyway.
     needed = _with_ancestors(network, names)

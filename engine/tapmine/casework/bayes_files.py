@@ -137,7 +137,7 @@ def _fill(table: Table, given: Any, axes: list[tuple[str, ...]], where: str) -> 
             continue
         try:
             table[index] = float(Fraction(entry) if "/" in str(entry) else entry)
-        except (ValueError, TypeError, ArithmeticError):
+        except ValueError, TypeError, ArithmeticError:
             raise InputError(
                 f"{where}: {entry!r:.40} is not a probability. Write 0.25 or 1/4."
             ) from None

@@ -32,7 +32,7 @@ class Figures:
     def is_known(self) -> Bools:
         return ~np.isnan(self.values)
 
-    def take(self, rows: Int64s) -> "Figures":
+    def take(self, rows: Int64s) -> Figures:
         return replace(self, values=self.values[rows], errors=self.errors[rows])
 
     def encoded(self) -> Float32s:
@@ -67,7 +67,7 @@ class Categories:
     def is_known(self) -> Bools:
         return np.asarray((self.shares > 0).any(axis=1))[self.spellings]
 
-    def take(self, rows: Int64s) -> "Categories":
+    def take(self, rows: Int64s) -> Categories:
         return replace(self, spellings=self.spellings[rows])
 
     def encoded(self) -> Float32s:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+lazy import networkx as nx
 
 from tapmine.casework.groups_pairs import PAIR, ROUTINE_A_DAY, find_pairs, gather_evidence
 from tapmine.database.keys import is_among
@@ -124,8 +125,6 @@ def _scored(pairs: pl.DataFrame, seeds: pl.DataFrame, min_shared: int) -> pl.Dat
 
 def _split(links: pl.DataFrame) -> list[set[int]]:
     """Cut connected cards apart only where few boardings hold them together."""
-    import networkx as nx
-
     graph = nx.Graph()
     graph.add_weighted_edges_from(links.select("low", "high", "shared").rows())
     teams: list[set[int]] = []

@@ -94,7 +94,7 @@ def link_reports(columns: Sequence[Column], cells: Int32s) -> Int64s:
         best, _, is_new = _best_groups(traits, groups, novelty)
         is_new &= is_new.cumsum() <= MOST_GROUPS - groups.max()
         groups = _renumbered(np.where(is_new, -1 - np.arange(len(best)), best))
-        novelty = _novelty(len(groups), groups.max() + 1)
+        novelty = _novelty(len(groups), int(groups.max()) + 1)
         # Whole groups, spread over all of them.
         sample = np.flatnonzero(groups % (len(groups) // LEARNING_REPORTS + 1) == 0)
         for trait in traits:

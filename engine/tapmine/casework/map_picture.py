@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.colors import ListedColormap
 
 from tapmine.casework.clusters import Clusters
 from tapmine.casework.encoding import Column, Figures
@@ -58,8 +59,6 @@ def _draw_clusters(axes: Any, found: Clusters) -> None:
 
 
 def _draw_column(axes: Any, found: Clusters, column: Column) -> None:
-    from matplotlib.colors import ListedColormap
-
     axes.set(title=column.name[:30], xticks=[], yticks=[])
     axes.spines[:].set(visible=True, color="#bbb")
     if isinstance(column, Figures):

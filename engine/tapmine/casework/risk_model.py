@@ -61,7 +61,7 @@ class Situations:
     of_cell: Int64s
 
     @classmethod
-    def of(cls, spec: NetworkSpec, signals: Mapping[str, Int64s]) -> "Situations":
+    def of(cls, spec: NetworkSpec, signals: Mapping[str, Int64s]) -> Situations:
         shape = [len(spec.nodes[name].states) for name in signals]
         codes = np.ravel_multi_index(tuple(signals.values()), shape)
         is_seen = np.bincount(codes) > 0

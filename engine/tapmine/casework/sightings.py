@@ -111,7 +111,7 @@ def _moves(time_s: Float64s, points_m: Float64s, before: Int64s, top_mps: float)
         density = _bell((apart_m - radius_m) ** 2, variance_m2) / stretch
         return np.asarray(density * (apart_m <= reach_m + 5 * error_m), np.float32)
 
-    return np.stack(list(map(ring, SPEED_SHARES, SPREAD_SHARES, ERRORS_M)))
+    return np.stack(list(map(ring, SPEED_SHARES, SPREAD_SHARES, ERRORS_M, strict=True)))
 
 
 def _area_m2(points_m: Float64s) -> float:

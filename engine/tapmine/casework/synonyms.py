@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import Field, ValidationError
+lazy from rapidfuzz import process
+lazy from rapidfuzz.distance import OSA
 
 from tapmine.errors import InputError
 from tapmine.job.base import Section, Words
@@ -77,9 +79,6 @@ def plain(text: str) -> str:
 
 def mended(word: str, vocabulary: Collection[str]) -> str:
     """Return the word of `vocabulary` that `word` misspells, or else `word`."""
-    from rapidfuzz import process
-    from rapidfuzz.distance import OSA
-
     if len(word) < 3 or word in vocabulary or not word.isalpha():
         return word
     slips = 1 + (len(word) > 6)

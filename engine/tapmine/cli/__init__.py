@@ -7,6 +7,7 @@ import typer
 
 from tapmine.errors import InputError
 from tapmine.process import tune_process
+lazy from tapmine import __version__
 
 # Command: the module that holds a function of its name.
 COMMANDS = {
@@ -50,8 +51,6 @@ def build_app(only: str | None = None) -> typer.Typer:
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        from tapmine import __version__
-
         typer.echo(f"tapmine {__version__}")
         raise typer.Exit
 

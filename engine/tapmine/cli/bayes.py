@@ -7,6 +7,8 @@ from typing import Annotated
 import typer
 
 from tapmine.errors import InputError
+lazy from tapmine.casework.bayes import find_name, query
+lazy from tapmine.casework.bayes_files import read_network
 
 
 def bayes(
@@ -20,9 +22,6 @@ def bayes(
     as_json: Annotated[bool, typer.Option("--json", help="Print {state: probability}.")] = False,
 ) -> None:
     """Give the exact probability of each state of a node in a Bayesian network."""
-    from tapmine.casework.bayes import find_name, query
-    from tapmine.casework.bayes_files import read_network
-
     nodes = read_network(network)
     evidence: dict[str, str] = {}
     for piece in given or ():

@@ -6,9 +6,19 @@ from typing import Annotated, Literal
 
 import typer
 from typer import Option
+lazy import numpy as np
 
 from tapmine.cli.options import Encoding, Output, TableFile
 from tapmine.errors import InputError
+lazy from tapmine.monitor.models import Model
+lazy from tapmine.monitor.plot import plot_charts
+lazy from tapmine.monitor.run_lengths import LONGEST_RUN, trade_off
+lazy from tapmine.monitor.series import chart, describe
+lazy from tapmine.monitor.table import arrange, in_table_order, row_names
+lazy from tapmine.tables.pictures import check_picture
+lazy from tapmine.tables.read import read_table
+lazy from tapmine.tables.write import check_output, with_results, write_table
+lazy from tapmine_kernels.baselines import FIRST_ROWS
 
 Method = Annotated[Literal["shewhart", "cusum", "shiryaev-roberts"], Option(case_sensitive=False)]
 Family = Annotated[Literal["bernoulli", "poisson", "normal"] | None, Option(case_sensitive=False)]
@@ -53,17 +63,6 @@ def changepoints(
 
     Whatever part of the model is left out is learned from the rows that came before.
     """
-    import numpy as np
-
-    from tapmine.monitor.models import Model
-    from tapmine.monitor.plot import plot_charts
-    from tapmine.monitor.series import chart, describe
-    from tapmine.monitor.table import arrange, in_table_order, row_names
-    from tapmine.tables.pictures import check_picture
-    from tapmine.tables.read import read_table
-    from tapmine.tables.write import check_output, with_results, write_table
-    from tapmine_kernels.baselines import FIRST_ROWS
-
     model = Model(method, family, before, after, sd, direction)
     if threshold is not None and false_alarm_every is not None:
         raise InputError("Give --threshold or --false-alarm-every, not both.")
@@ -121,9 +120,6 @@ def thresholds(
 
     Normal data goes from 0 to 1 with deviation 1, unless told otherwise.
     """
-    from tapmine.monitor.models import Model
-    from tapmine.monitor.run_lengths import LONGEST_RUN, trade_off
-
     model = Model(method, family, before, after, sd, direction)
     ratios, rows = trade_off(model, threshold or [], budget or [], series, actual)
     if as_json:

@@ -7,6 +7,13 @@ import typer
 from typer import Option
 
 from tapmine.cli.options import Encoding, Output, TableFile
+lazy from tapmine.casework.clusters import find_clusters, typical_rows
+lazy from tapmine.casework.columns import read_columns
+lazy from tapmine.casework.map_picture import plot_map
+lazy from tapmine.casework.synonyms import load_synonyms
+lazy from tapmine.tables.pictures import check_picture
+lazy from tapmine.tables.read import read_table
+lazy from tapmine.tables.write import check_output, with_results, write_table
 
 SHOWN_CLUSTERS = 12
 
@@ -33,14 +40,6 @@ def cluster(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Group TABLE's rows on a Kohonen map, and add `cell_x`, `cell_y` and `cluster`."""
-    from tapmine.casework.clusters import find_clusters, typical_rows
-    from tapmine.casework.columns import read_columns
-    from tapmine.casework.map_picture import plot_map
-    from tapmine.casework.synonyms import load_synonyms
-    from tapmine.tables.pictures import check_picture
-    from tapmine.tables.read import read_table
-    from tapmine.tables.write import check_output, with_results, write_table
-
     check_output(output)
     check_picture(plot)
     names = list(filter(None, map(str.strip, columns.split(","))))

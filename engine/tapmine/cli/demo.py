@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from tapmine.cli.options import open_project
+lazy from tapmine.simulate import Scenario, simulate
 
 
 def demo(
@@ -14,8 +15,6 @@ def demo(
     ),
 ) -> None:
     """Simulate a small city, run every stage, and show the top leads."""
-    from tapmine.simulate import Scenario, simulate
-
     typer.echo("Simulating a city. A first run also compiles the kernels.", err=True)
     job = simulate(folder, Scenario(cards=20_000, days=28, thief_one_in=400)).job
     summary = open_project(job, None).run(log="auto")

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from tapmine.cli.options import JobFile, Overrides, open_project
+lazy from tapmine.present import server
 
 
 def report(
@@ -25,6 +26,4 @@ def serve(
 ) -> None:
     """Serve the dashboard to this machine only, until Ctrl-C."""
     project = open_project(job, overrides)
-    from tapmine.present import server
-
     server.serve(project, port, lambda address: typer.echo(f"Dashboard: {address}"))

@@ -2,11 +2,15 @@
 
 from pathlib import Path
 from typing import Annotated
+lazy import json
 
 import typer
 
 from tapmine.cli.jobs import AsJson
 from tapmine.cli.options import JobFile, Overrides, open_project
+lazy from tapmine.detect.evaluation.display import as_table, as_text, plot_curves
+lazy from tapmine.tables.pictures import check_picture
+lazy from tapmine.tables.write import check_output, write_table
 
 
 def evaluate(
@@ -22,13 +26,7 @@ def evaluate(
     overrides: Overrides = None,
 ) -> None:
     """Compare the detectors on held-out labels, split by card and by time."""
-    import json
-
     project = open_project(job, overrides)
-
-    from tapmine.detect.evaluation.display import as_table, as_text, plot_curves
-    from tapmine.tables.pictures import check_picture
-    from tapmine.tables.write import check_output, write_table
 
     plot = plot or project.workspace.root / "evaluation.png"
     check_picture(plot)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import Annotated, Literal
+lazy import json
 
 import typer
 
@@ -30,8 +31,6 @@ def run(
 
 def status(job: JobFile, as_json: AsJson = False, overrides: Overrides = None) -> None:
     """Show what the workspace holds, and what is new since."""
-    import json
-
     found = open_project(job, overrides).status()
     typer.echo(json.dumps(vars(found), indent=2) if as_json else str(found))
 

@@ -7,6 +7,9 @@ import typer
 
 from tapmine.cli.options import Encoding, JobFile, Overrides
 from tapmine.errors import InputError
+lazy from tapmine.onboarding.check import check_job
+lazy from tapmine.onboarding.draft import DOUBT, draft_job
+lazy from tapmine.tables.write import replacing
 
 
 def init(
@@ -23,9 +26,6 @@ def init(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Look at an export and write a commented job file for it."""
-    from tapmine.onboarding.draft import DOUBT, draft_job
-    from tapmine.tables.write import replacing
-
     path = output or Path("job.yaml")
     if path.suffix.lower() not in (".yaml", ".yml"):
         raise InputError(f"{path}: name a file that ends in .yaml.")
@@ -45,8 +45,6 @@ def init(
 
 def check(job: JobFile, overrides: Overrides = None) -> None:
     """Find every fault in JOB and in a sample of its inputs, and estimate disk and memory."""
-    from tapmine.onboarding.check import check_job
-
     report = check_job(job, overrides or ())
     for line in report.findings:
         typer.echo(line)

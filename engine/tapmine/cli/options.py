@@ -2,12 +2,11 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-if TYPE_CHECKING:
-    from tapmine.api import Project
+lazy from tapmine.api import Project
 
 JobFile = Annotated[Path, typer.Argument(metavar="JOB", help="The YAML job file.")]
 Overrides = Annotated[
@@ -22,9 +21,7 @@ Output = Annotated[Path, typer.Option("--output", "-o", help="The .parquet or .c
 Encoding = Annotated[str, typer.Option(help="Text encoding of a CSV table.")]
 
 
-def open_project(job: Path, overrides: list[str] | None) -> "Project":
-    from tapmine.api import Project
-
+def open_project(job: Path, overrides: list[str] | None) -> Project:
     project = Project(job, overrides or ())
     if threads := project.job.resources.threads:
         os.environ["POLARS_MAX_THREADS"] = str(threads)  # Read once, when Polars is imported.

@@ -5,9 +5,20 @@ from typing import Annotated
 
 import typer
 from typer import Option
+lazy import polars as pl
+lazy from pydantic import ValidationError
 
 from tapmine.cli.options import Encoding, Output, TableFile
 from tapmine.errors import InputError
+lazy from tapmine.detect.columns import named_column, read_values
+lazy from tapmine.detect.outliers.plot import MOST_COLUMNS, parse_bins, plot_columns
+lazy from tapmine.detect.outliers.table import find_outliers
+lazy from tapmine.job.load import describe_faults
+lazy from tapmine.job.outliers import Outliers
+lazy from tapmine.job.resources import Resources
+lazy from tapmine.tables.pictures import check_picture
+lazy from tapmine.tables.read import read_table
+lazy from tapmine.tables.write import check_output, with_results, write_table
 
 METHODS_OF = {
     "factor": ("iqr",),
@@ -45,19 +56,6 @@ def outliers(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Write TABLE's rows with a `score` (higher is odder) and an `outlier` flag."""
-    import polars as pl
-    from pydantic import ValidationError
-
-    from tapmine.detect.columns import named_column, read_values
-    from tapmine.detect.outliers.plot import MOST_COLUMNS, parse_bins, plot_columns
-    from tapmine.detect.outliers.table import find_outliers
-    from tapmine.job.load import describe_faults
-    from tapmine.job.outliers import Outliers
-    from tapmine.job.resources import Resources
-    from tapmine.tables.pictures import check_picture
-    from tapmine.tables.read import read_table
-    from tapmine.tables.write import check_output, with_results, write_table
-
     names = tuple(filter(None, map(str.strip, columns.split(","))))
     if not names:
         raise InputError("--columns: name at least one column.")

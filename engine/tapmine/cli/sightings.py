@@ -5,9 +5,15 @@ from typing import Annotated
 
 import typer
 from typer import Option
+lazy import polars as pl
 
 from tapmine.cli.options import Encoding, Output, TableFile
 from tapmine.errors import InputError
+lazy from tapmine.casework.search_picture import plot_search
+lazy from tapmine.casework.sighting_table import NAMES, read_sightings, search
+lazy from tapmine.tables.pictures import check_picture
+lazy from tapmine.tables.read import read_table
+lazy from tapmine.tables.write import check_output, with_results, write_table
 
 
 def sightings(
@@ -28,14 +34,6 @@ def sightings(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Weigh conflicting sightings of one person: `time`, `lat`, `lon`, optional `reliability`."""
-    import polars as pl
-
-    from tapmine.casework.search_picture import plot_search
-    from tapmine.casework.sighting_table import NAMES, read_sightings, search
-    from tapmine.tables.pictures import check_picture
-    from tapmine.tables.read import read_table
-    from tapmine.tables.write import check_output, with_results, write_table
-
     if not 0 < max_speed <= 2000:
         raise InputError("--max-speed: give a speed in km/h, above 0 and up to 2000.")
     if not 0 <= later <= 1e6:

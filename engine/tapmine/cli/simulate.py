@@ -4,8 +4,11 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+lazy from pydantic import ValidationError
 
 from tapmine.errors import InputError
+lazy from tapmine import simulate as simulator
+lazy from tapmine.progress import Log
 
 
 def _option(text: str, *names: str, metavar: str | None = None) -> Any:
@@ -43,11 +46,6 @@ def simulate(
 ) -> None:
     """Write a simulated city, its truth and a ready job.yaml."""
     given = dict(locals())
-
-    from pydantic import ValidationError
-
-    from tapmine import simulate as simulator
-    from tapmine.progress import Log
 
     try:
         scenario = simulator.Scenario(

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TypeVar
 
 import polars as pl
 
@@ -17,22 +16,22 @@ from tapmine.store.digests import code_digest, digest
 from tapmine.store.parts import Draft, Part, drafting
 from tapmine.store.pool import Pool
 
-AnyDay = TypeVar("AnyDay", bound=RideDay)
-
 
 def daily_part(name: str, source: Part, key: object) -> Part:
     """Return where the result of `name`, for the day that `source` holds, is stored."""
     return Part(source.folder.with_name(f"{name}-{digest(source.name, key, code_digest())}"))
 
 
-def build_daily(unit: Callable[[AnyDay, Draft], None], task: tuple[AnyDay, Part]) -> int:
+def build_daily[AnyDay: RideDay](
+    unit: Callable[[AnyDay, Draft], None], task: tuple[AnyDay, Part]
+) -> int:
     day, part = task
     with drafting(part.folder) as draft:
         unit(day, draft)
     return day.ride_count
 
 
-def ensure_daily(
+def ensure_daily[AnyDay: RideDay](
     name: str,
     unit: Callable[[AnyDay, Draft], None],
     tasks: Sequence[tuple[AnyDay, Part]],

@@ -35,7 +35,7 @@ class _Scene:
     rush_of: Uint8s  # An hour's boardings against the busiest hour's.
 
     @classmethod
-    def of(cls, day: Day) -> "_Scene":
+    def of(cls, day: Day) -> _Scene:
         boardings = day.hourly()[:, :, 0]
         by_stop, by_hour = boardings.sum(axis=1, dtype=np.int64), boardings.sum(axis=0)
         ranked = np.sort(by_stop[1:])

@@ -21,6 +21,7 @@ from tapmine.detect.ranker import card_labels, fit
 from tapmine.detect.scoring import Scoring
 from tapmine.features.history import Block, key_ranges
 from tapmine_kernels.jit import Uint64s
+lazy from tapmine.detect.paper import rank
 
 # Of the fullest day's cards.
 SHOWN_CARDS, TAUGHT_CARDS = 10_000, 100_000
@@ -107,8 +108,6 @@ def build(context: Context) -> None:
     context.out.append("resting", resting["card_key"].to_numpy())
     barred = np.union1d(resting["card_key"].to_numpy(), results.placeholders)
     if job.detect.method == "paper":
-        from tapmine.detect.paper import rank
-
         leads = rank(context, barred)
     else:
         leads = _rank_by_default(context, scoring, barred)

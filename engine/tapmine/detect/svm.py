@@ -5,6 +5,8 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+lazy from sklearn.cluster import KMeans
+lazy from sklearn.svm import SVC, OneClassSVM
 
 from tapmine_kernels.jit import Bools, Float32s, Float64s, Int64s
 from tapmine_kernels.rbf import LANES, gaussian_sums
@@ -105,8 +107,6 @@ class Svm:
 
 def fit_one_class(rows: Rows, scaler: Scaler, nu: float, gamma: float) -> Svm:
     """Fit a boundary that leaves about `nu` of `rows` outside."""
-    from sklearn.svm import OneClassSVM
-
     return Svm.from_sklearn(
         OneClassSVM(nu=nu, gamma=gamma, cache_size=CACHE_MB).fit(scaler(rows)), scaler
     )
@@ -114,8 +114,6 @@ def fit_one_class(rows: Rows, scaler: Scaler, nu: float, gamma: float) -> Svm:
 
 def fit_two_class(rows: Rows, is_thief: Bools, scaler: Scaler, cost: float, gamma: float) -> Svm:
     """Fit a classifier in which the two classes weigh the same. Thieves score above 0."""
-    from sklearn.svm import SVC
-
     model = SVC(C=cost, gamma=gamma, class_weight="balanced", cache_size=CACHE_MB)
     return Svm.from_sklearn(model.fit(scaler(rows), is_thief), scaler)
 
@@ -158,8 +156,6 @@ def _lower_bound(
 
 def _clusters(vectors: Float64s, pull: Float64s, size: int) -> Int64s:
     """Group vectors by weighted k-means. Any grouping gives a true bound."""
-    from sklearn.cluster import KMeans
-
     size = min(size, len(np.unique(vectors, axis=0)))
     model = KMeans(size, n_init=1, max_iter=CLUSTER_ROUNDS, random_state=0)
     return np.asarray(model.fit_predict(vectors, sample_weight=pull))

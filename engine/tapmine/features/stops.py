@@ -31,7 +31,7 @@ class Stops:
     region_of: Uint32s
     function_of: Uint32s
 
-    def chosen(self, keys: Int64s) -> "Stops | None":
+    def chosen(self, keys: Int64s) -> Stops | None:
         rows = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
         if (self.keys[rows] != keys).any():
             return None

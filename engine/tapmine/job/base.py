@@ -124,6 +124,6 @@ class Table(Section):
     def _known_encoding(cls, name: str) -> str:
         try:
             "a".encode(name)
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             raise ValueError("not a text encoding; try utf-8, utf-16, cp1252 or gbk") from None
         return codecs.lookup(name).name

@@ -4,6 +4,8 @@ from functools import cache
 from pathlib import Path
 
 from pydantic import ByteSize, Field, field_validator
+lazy import polars as pl
+lazy import psutil
 
 from tapmine.job.base import Section
 
@@ -13,8 +15,6 @@ CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limi
 
 @cache
 def _memory_limit_bytes() -> int:
-    import psutil
-
     texts = [path.read_text().strip() for path in map(Path, CGROUP_LIMITS) if path.exists()]
     return min([psutil.virtual_memory().total, *(int(text) for text in texts if text.isdigit())])
 
@@ -48,8 +48,7 @@ class Resources(Section):
     @property
     def thread_count(self) -> int:
         """Threads to use: no more than the memory budget can feed."""
-        import polars as pl  # It knows the container's quota.
-
+        # Polars knows the container's quota of cores.
         return max(1, min(self.threads or pl.thread_pool_size(), self.working_bytes // 50_000_000))
 
     @property

@@ -72,7 +72,7 @@ class Job(Section):
     def _known_zone(cls, name: str) -> str:
         try:
             ZoneInfo(name)
-        except (KeyError, ValueError, OSError):
+        except KeyError, ValueError, OSError:
             zones = available_timezones() - {"localtime"}
             hint = suggest(name, zones)
             hint = hint if len(hint) < 200 else "Write one such as Europe/Paris."

@@ -73,7 +73,7 @@ def parse_yaml(text: bytes, where: str) -> Any:
     yaml.Composer, yaml.Constructor, yaml.max_depth = _Composer, _Constructor, MAX_YAML_DEPTH
     try:
         return _unshared(yaml.load(text), MAX_YAML_DEPTH)
-    except (_TooLargeError, MaxDepthExceededError, RecursionError):
+    except _TooLargeError, MaxDepthExceededError, RecursionError:
         raise InputError(
             f"{where}: over {MAX_YAML_VALUES:,} keys and values, or {MAX_YAML_DEPTH} levels. "
             "Use fewer."

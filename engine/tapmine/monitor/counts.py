@@ -74,7 +74,9 @@ def watch_counts(days: Int64s, counts: Float32s, exposure: Float64s, budget: flo
         city = (squares[is_known] @ weights + CITY_SPREAD) / (
             means[is_known] @ weights + CITY_SPREAD
         )
-        spread = np.maximum(1, (squares + CITY_SPREAD * max(city, 1)) / (means + CITY_SPREAD))
+        spread = np.maximum(
+            1, (squares + CITY_SPREAD * max(float(city), 1)) / (means + CITY_SPREAD)
+        )
         if today < FIRST_DAYS:
             continue
 

@@ -68,13 +68,13 @@ def scan_day(today: Traffic, like: Sequence[Traffic]) -> Scan:
         usual += other.counts_like(today)
     usual_totals = sum(other.totals for other in like)
     # An hour that was all but empty on those days takes the whole day's scale.
-    whole = today.totals.sum() / max(np.sum(usual_totals), 1)
+    whole = today.totals.sum() / max(float(np.sum(usual_totals)), 1)
     scale = (today.totals + whole * 20) / (usual_totals + 20)
     scale = np.minimum(scale, BUSIEST_HOUR * whole)  # Else a small city's crowd would hide itself.
     cells = np.flatnonzero(counts >= SMALLEST_SHOWN_COUNT)
 
     def excess(cells: Int64s) -> Float64s:
-        return counts.take(cells) - usual.take(cells) * scale.take(cells % scale.size)  # type: ignore[no-any-return]
+        return counts.take(cells) - usual.take(cells) * scale.take(cells % scale.size)
 
     # People who only change vehicles swell both sides, and are no crowd.
     cells = cells[excess(cells) > 2 * np.maximum(excess(cells ^ 1), 0)]

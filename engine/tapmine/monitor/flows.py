@@ -20,7 +20,7 @@ def build(context: Context) -> None:
     parts = context.daily("flows", unit, carry.days, zone)
     for name, schema in schemas(zone).items():
         context.publish_daily(name, schema, parts)
-    traffic = list(map(Traffic, carry.days, parts))
+    traffic = list(map(Traffic, carry.days, parts, strict=True))
 
     def scan(index: int) -> crowds.Scan | None:
         like = crowds.like_days(traffic[index], traffic[:index][-crowds.HISTORY_DAYS :])

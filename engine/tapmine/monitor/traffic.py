@@ -102,7 +102,7 @@ class Traffic:
         """Return `[region, hour, side]`."""
         return self.part.column("counts").reshape(-1, HOURS, 2)
 
-    def counts_like(self, other: "Traffic") -> Uint32s:
+    def counts_like(self, other: Traffic) -> Uint32s:
         """Return the counts by the region codes of another day."""
         own, wanted = self.part.column("keys"), other.part.column("keys")
         order = np.argsort(own)

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+lazy import pyproj
+lazy from scipy.spatial import KDTree
 
 from tapmine.errors import InputError
 from tapmine_kernels.jit import Float64s, Int64s
@@ -15,8 +17,6 @@ DEGREE_M = EARTH_RADIUS_M * np.pi / 180
 
 @cache
 def _transformer(crs: str, setting: str) -> Any:
-    import pyproj
-
     pyproj.network.set_network_enabled(False)  # type: ignore[attr-defined]
     try:
         return pyproj.Transformer.from_crs(crs, "EPSG:4326", always_xy=True)
@@ -48,8 +48,6 @@ class StopFinder:
     """Finds the nearest of the stops that have coordinates."""
 
     def __init__(self, stops: pl.DataFrame) -> None:
-        from scipy.spatial import KDTree
-
         located = stops.select("lat", "lon").with_row_index("row").drop_nulls()
         located = located.unique(["lat", "lon"], keep="first", maintain_order=True)
         self._tree = KDTree(in_space(located["lat"].to_numpy(), located["lon"].to_numpy()))

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+lazy import shapely
 
 from tapmine.errors import InputError
 from tapmine.job.base import Table
@@ -28,8 +29,6 @@ def read_shapes(table: Table, setting: str, dimensions: int) -> tuple[Any, list[
 def _read_file(
     path: str, table: Table, setting: str, dimensions: int
 ) -> tuple[Any, list[dict[str, Any]]]:
-    import shapely
-
     try:
         if os.path.getsize(path) > MAX_GEOJSON_BYTES:
             raise InputError(f"{path}: over 200 MB. Simplify it, or keep only the main features.")

@@ -5,6 +5,9 @@ from typing import Any, Protocol
 
 import numpy as np
 import polars as pl
+lazy import h3
+lazy import shapely
+lazy from h3 import latlng_to_cell
 
 from tapmine.errors import InputError, suggest
 from tapmine.job.base import Table
@@ -30,8 +33,6 @@ class Cells:
     resolution: int = REGION_RESOLUTION
 
     def at(self, lat: pl.Series, lon: pl.Series) -> pl.Series:
-        from h3 import latlng_to_cell
-
         points = zip(lat.to_list(), lon.to_list(), strict=True)
         cells = [None if y is None else latlng_to_cell(y, x, self.resolution) for y, x in points]
         return pl.Series("region", cells, pl.String)
@@ -42,8 +43,6 @@ def cell_centres(labels: pl.Series) -> tuple[pl.Series, pl.Series]:
     centres = np.full((len(labels), 2), np.nan)
     rows = labels.str.contains(H3_CELL).arg_true()
     if len(rows):
-        import h3
-
         for row, label in zip(rows, labels[rows], strict=True):
             if h3.is_valid_cell(label):
                 centres[row] = h3.cell_to_latlng(label)
@@ -60,8 +59,6 @@ class Polygons:
     margin_m: float = 0.0
 
     def at(self, lat: pl.Series, lon: pl.Series) -> pl.Series:
-        import shapely
-
         points = shapely.points(lon.to_numpy(), lat.to_numpy())
         points[lat.is_null().to_numpy()] = None
         none = len(self.shapes)
@@ -85,8 +82,6 @@ def load_regions(settings: NetworkSettings) -> Regions:
 
 
 def _given_polygons(table: Table) -> Polygons:
-    import shapely
-
     shapes, properties = read_shapes(table, "network.regions", dimensions=2)
     names = _polygon_names(properties, table)
     # The smallest first, so that a district wins over the city round it.
@@ -118,8 +113,6 @@ def _polygon_names(properties: list[dict[str, Any]], table: Table) -> pl.Series:
 
 
 def _enclosed_by_roads(table: Table) -> Polygons:
-    import shapely
-
     lines, _ = read_shapes(table, "network.roads", dimensions=1)
     # The union splits roads where they cross; the grid joins ends that miss by centimetres.
     noded = shapely.get_parts(shapely.union_all(lines, grid_size=1e-6))

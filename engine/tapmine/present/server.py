@@ -64,7 +64,7 @@ class Dashboard:
             board = self._current()
             try:
                 return answer(board, query)
-            except (OSError, InputError, pl.exceptions.PolarsError):
+            except OSError, InputError, pl.exceptions.PolarsError:
                 # A run deletes the old parts just after it publishes its own.
                 if self._current() is board:
                     raise
@@ -72,7 +72,7 @@ class Dashboard:
         except (OSError, InputError) as error:
             status = 400 if isinstance(error, InputError) else 500
             return HTMLResponse(render("error", words=str(error)), status)
-        except (KeyError, pl.exceptions.PolarsError):
+        except KeyError, pl.exceptions.PolarsError:
             if board.results.catalog["stages"]["places"]["depends_on"]["tapmine"] == code_digest():
                 raise
             words = "Another version of tapmine made these results. Run the job again."

@@ -66,7 +66,7 @@ def rows_where(is_wanted: Bools) -> Uint32s:
 def rows_of_ranges(firsts: Int64s, ends: Int64s) -> Int64s:
     """Return every row from each of `firsts` up to its end."""
     sizes = ends - firsts
-    shifts = np.repeat(ends - np.cumsum(sizes), sizes)
+    shifts: Int64s = np.repeat(ends - np.cumsum(sizes), sizes)
     return shifts + np.arange(len(shifts))
 
 

@@ -108,14 +108,14 @@ class RideDay:
             return canonical(names.gather(index - index.min())).fill_null(ids).alias("card_id")
         return ids
 
-    def rides(self, first_card: int = 0, end_card: int | None = None) -> "Rides":
+    def rides(self, first_card: int = 0, end_card: int | None = None) -> Rides:
         return Rides(self, first_card, self.card_count if end_card is None else end_card)
 
-    def rides_of(self, cards: Int64s) -> "Rides":
+    def rides_of(self, cards: Int64s) -> Rides:
         """Return the rides of a few cards, given by index."""
         return ChosenRides(self, 0, len(cards), cards)
 
-    def batches(self, rows: int) -> Iterator["Rides"]:
+    def batches(self, rows: int) -> Iterator[Rides]:
         """Yield all rides, whole cards at a time, in batches of about `rows`."""
         count = -(-self.ride_count // rows)
         bounds = [self.card_count * i // count for i in range(count + 1)] if count else []

@@ -55,7 +55,7 @@ def status_of(job: Job) -> Status:
         return Status(job.workspace, workspace.is_locked())
     try:
         manifest = json.loads((workspace.root / catalog["manifest"]).read_bytes())
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         raise InputError(
             f"{workspace.root}: the last manifest is lost. Run the job again."
         ) from None

@@ -26,9 +26,9 @@ def _own_files(folder: Path) -> set[str]:
     """Return the files that an earlier simulation wrote and nobody has changed since."""
     try:
         listed = dict(json.loads((folder / MANIFEST).read_bytes())["files"])
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return set()
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise InputError(f"{folder / MANIFEST}: damaged. Simulate into a new folder.") from None
     present = (path for part in (".", *SUBFOLDERS) for path in (folder / part).glob("*"))
     names = {path.relative_to(folder).as_posix() for path in present if path.is_file()}

@@ -30,7 +30,7 @@ COLUMNS = {
 def _now_and_user() -> tuple[str, str]:
     try:
         user = getpass.getuser()
-    except (KeyError, OSError):  # A container's user may have no name.
+    except KeyError, OSError:  # A container's user may have no name.
         user = f"user {os.getuid()}"
     return dt.datetime.now(dt.UTC).isoformat(timespec="seconds"), user
 

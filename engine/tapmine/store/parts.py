@@ -58,7 +58,7 @@ class Part:
                         return False
                     os.utime(path, ns=(modified_ns, modified_ns))
             return bool(self._index["checksum"] == _checksum(self._index))
-        except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
+        except FileNotFoundError, ValueError, KeyError, TypeError, AttributeError:
             return False
 
     def delete(self) -> None:

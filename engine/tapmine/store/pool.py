@@ -1,17 +1,15 @@
 """Where units of work run: on threads here, or on a Dask cluster that shares the workspace."""
 
+import os.path
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import TypeVar
 
 from tapmine.errors import InputError
 from tapmine.job.resources import Resources
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 CONNECT_SECONDS = 10
 WORKER_WAIT_SECONDS = 60
 
@@ -22,7 +20,9 @@ class Pool:
     size: int
     is_remote: bool = False
 
-    def map(self, unit: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    def map[Item, Result](
+        self, unit: Callable[[Item], Result], items: Iterable[Item]
+    ) -> Iterator[Result]:
         """Yield results in order, starting only a few units ahead, so that memory stays bounded."""
         started: deque[Future[Result]] = deque()
         for item in items:
@@ -44,8 +44,6 @@ def thread_pool(resources: Resources) -> Iterator[Pool]:
 
 @contextmanager
 def cluster_pool(address: str, shared_file: str) -> Iterator[Pool]:
-    import os.path
-
     try:
         from distributed import Client
     except ImportError:

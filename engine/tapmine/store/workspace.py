@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+lazy from filelock import FileLock, Timeout
+
 from tapmine.errors import InputError
 from tapmine.store.digests import digest
 from tapmine.store.parts import Part, owner_only
@@ -66,8 +68,6 @@ class Workspace:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Hold the workspace for one run. The system frees the lock when its holder dies."""
-        from filelock import FileLock, Timeout
-
         self.create()
         lock = FileLock(self.root / "lock", mode=0o600)
         try:
@@ -90,8 +90,6 @@ class Workspace:
 
     def is_locked(self) -> bool:
         """Tell whether a run holds the workspace. A dead one leaves its spill but no lock."""
-        from filelock import FileLock, Timeout
-
         try:
             if self.spill.exists():
                 with FileLock(self.root / "lock", mode=0o600, blocking=False):
@@ -118,7 +116,7 @@ class Workspace:
         try:
             if len(secret := bytes.fromhex(path.read_text())) == 32:
                 return secret
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             pass
         raise InputError(
             f"{path} is missing or damaged. Restore it from a backup: pseudonyms, verdicts and "
@@ -140,7 +138,7 @@ class Workspace:
             try:
                 catalog: Catalog = json.loads((self.root / name).read_bytes())
                 version = catalog["format"]
-            except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
+            except FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError:
                 continue
             if version > FORMAT:
                 raise InputError(

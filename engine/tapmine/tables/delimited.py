@@ -11,6 +11,8 @@ from typing import IO, Any
 
 import numpy as np
 import polars as pl
+lazy import pyarrow as pa
+lazy import pyarrow.csv
 
 from tapmine.errors import InputError
 from tapmine.job.base import Table
@@ -76,7 +78,7 @@ class CsvReader:
         bom_bytes = 3 * head.startswith(b"\xef\xbb\xbf")
         self.skipped_bytes = bom_bytes + len("".join(lines[: self.skipped_lines]).encode())
 
-    def pieces(self, columns: Sequence[str], rows: int) -> Iterator["CsvBlock"]:
+    def pieces(self, columns: Sequence[str], rows: int) -> Iterator[CsvBlock]:
         # Memory goes by bytes and by cells, so a piece has fewer rows when they are wide.
         size = rows * max(1, min(self.line_bytes, 96, self.line_bytes * 12 // len(self.names)))
         size = min(size, MOST_BLOCK_BYTES)
@@ -210,9 +212,6 @@ class CsvBlock:
 
     def _parse(self, text: bytes, columns: Sequence[str]) -> tuple[pl.DataFrame, dict[int, str]]:
         """Return the rows with the right number of cells, and the others by index."""
-        import pyarrow as pa
-        import pyarrow.csv
-
         reader = self.reader
         ragged: dict[int, str] = {}
         if not text:
@@ -241,7 +240,7 @@ class CsvBlock:
                     check_utf8=False,
                 ),
             )
-        except (pa.ArrowInvalid, UnicodeError):
+        except pa.ArrowInvalid, UnicodeError:
             raise wrong_encoding(reader.file, reader.encoding, reader.setting) from None
         return pl.DataFrame(table), ragged
 

@@ -11,6 +11,8 @@ from typing import IO, Any
 from urllib.parse import unquote
 from zipfile import ZipFile
 
+lazy from botocore.exceptions import BotoCoreError
+
 from tapmine.errors import InputError
 
 MAX_FILES = 1_000_000
@@ -147,8 +149,6 @@ def _remote(pattern: str, options: Mapping[str, str]) -> list[File]:
     if not pattern.startswith("s3://"):
         raise InputError(f"{pattern}: of addresses, only s3:// is read. Download the file first.")
     bucket = _bucket(options)
-    from botocore.exceptions import BotoCoreError
-
     try:
         is_glob = glob.has_magic(pattern)
         found = (bucket.glob if is_glob else bucket.find)(pattern, detail=True)

@@ -27,7 +27,7 @@ def _keys(line: bytes) -> list[str] | None:
     try:
         names = list(json.loads(line).keys())
         "".join(names).encode()  # JSON can spell half a letter, which no column can be called.
-    except (ValueError, AttributeError, RecursionError):
+    except ValueError, AttributeError, RecursionError:
         return None
     return names
 
@@ -50,7 +50,7 @@ class JsonLinesReader:
                 f"{file.path}: no line is a JSON object. Save it as JSON Lines, an object a line."
             )
 
-    def pieces(self, columns: Sequence[str], rows: int) -> Iterator["JsonBlock"]:
+    def pieces(self, columns: Sequence[str], rows: int) -> Iterator[JsonBlock]:
         first_line, position = 1, 0
         with open_lines(self.file, self.encoding, self.setting) as (stream, raw):
             while block := read_lines(stream, rows * 128, self.file).removeprefix(BOM):

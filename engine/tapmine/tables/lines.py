@@ -13,6 +13,7 @@ from functools import partial
 from typing import IO, Any
 
 import numpy as np
+lazy import pyarrow as pa
 
 from tapmine.errors import InputError
 from tapmine.tables.files import File
@@ -33,8 +34,6 @@ def _only_member(raw: IO[bytes]) -> IO[bytes]:
 
 
 def _by_arrow(raw: IO[bytes], codec: str) -> IO[bytes]:
-    import pyarrow as pa
-
     return io.BufferedReader(pa.CompressedInputStream(raw, codec))
 
 
@@ -63,8 +62,6 @@ def open_lines(file: File, encoding: str, setting: str) -> Iterator[tuple[IO[byt
         with file.open() as raw:
             stream = DECOMPRESSORS[file.compression](raw)
             if encoding != "utf-8":
-                import pyarrow as pa
-
                 source = pa.PythonFile(stream, mode="r")
                 stream = io.BufferedReader(pa.transcoding_input_stream(source, encoding, "utf-8"))
             yield stream, raw

@@ -6,6 +6,9 @@ from pathlib import Path
 from typing import Any
 from warnings import catch_warnings, filterwarnings
 
+lazy from matplotlib import rc_context
+lazy from matplotlib.figure import Figure
+
 from tapmine.errors import InputError
 from tapmine.tables.write import replacing
 
@@ -27,9 +30,6 @@ def check_picture(path: Path | None) -> None:
 @contextmanager
 def drawing(path: Path, width_in: float, height_in: float) -> Iterator[Any]:
     """Yield a Matplotlib figure that then replaces `path`."""
-    from matplotlib import rc_context
-    from matplotlib.figure import Figure
-
     with rc_context(STYLE), catch_warnings(), replacing(path) as draft:
         filterwarnings("ignore", "Glyph .* missing")
         figure = Figure((width_in, height_in), layout="constrained")

@@ -17,6 +17,7 @@ from tapmine.tables.jsonlines import JsonLinesReader
 from tapmine.tables.parquet import ParquetReader
 from tapmine.tables.pieces import Chunk, Piece, Reader
 from tapmine.tables.sql import Formula, parse_sql
+lazy from tapmine.tables.workbook import WorkbookReader
 
 SOURCE_FILE = "source_file"
 WHOLE_TABLE_BATCH_ROWS = 1 << 21
@@ -31,8 +32,6 @@ def open_reader(
     if file.format == "jsonl":
         return JsonLinesReader(file, table.encoding, setting)
     if file.format == "xlsx":
-        from tapmine.tables.workbook import WorkbookReader
-
         return WorkbookReader(file, table, wanted)
     return CsvReader(file, table, wanted, setting, pad_rows)
 

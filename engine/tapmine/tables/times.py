@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 import polars as pl
+lazy import pyarrow as pa
 
 from tapmine.errors import InputError
 from tapmine.tables.numbers import is_empty
@@ -86,8 +87,6 @@ def parse_times(
 
 def _from_iso(text: pl.Series, zone: str | None) -> pl.Series | None:
     """Parse a column that is ISO 8601 throughout, as most are, in one pass."""
-    import pyarrow as pa
-
     first = str(text.head(1000).drop_nulls().first())
     has_offset = bool(re.search(_OFFSET, first))
     lacks_clock = (text.str.len_bytes() < len("2024-03-01 08:00")).any()

@@ -7,6 +7,8 @@ from pathlib import Path
 from uuid import uuid4
 
 import polars as pl
+lazy import pyarrow as pa
+lazy import pyarrow.parquet as pq
 
 from tapmine.errors import InputError
 
@@ -92,9 +94,6 @@ def write_numbers(
 
     Of the floats, only the `repetitive` are compressed: the rest shrink little, and slowly.
     """
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
     uncopied = pl.CompatLevel.newest()
     fields = pl.DataFrame(schema=schema).to_arrow(compat_level=uncopied).schema
     fields = pa.schema(field.with_nullable(field.name in empty) for field in fields)

@@ -10,6 +10,7 @@ from tapmine.errors import InputError
 from tapmine.job.schema import Job
 from tapmine.progress import Log
 from tapmine.store.workspace import Workspace
+lazy from tapmine.detect.evaluation.compare import compare_methods
 
 STORED = "evaluation.json"
 
@@ -20,9 +21,7 @@ def check_job(job: Job) -> None:
 
 
 def evaluate(job: Job, results: Results, log: Log) -> dict[str, Any]:
-    from tapmine.detect.evaluation.compare import compare
-
-    found = compare(job, results, Inputs(job, results.workspace).labels, log)
+    found = compare_methods(job, results, Inputs(job, results.workspace).labels, log)
     results.workspace.write(STORED, json.dumps(found))
     return found
 

@@ -85,7 +85,7 @@ def split_cards(job: Job, results: Results, labels: pl.DataFrame) -> Split:
     )
 
 
-def compare(job: Job, results: Results, labels: pl.DataFrame, log: Log) -> Evaluation:
+def compare_methods(job: Job, results: Results, labels: pl.DataFrame, log: Log) -> Evaluation:
     """Return the comparison as JSON-ready data, in which no card is named."""
     split = split_cards(job, results, labels)
     judged: dict[str, list[Judged]] = defaultdict(list)

@@ -31,7 +31,7 @@ def as_text(found: Evaluation) -> str:
         cells = (_cell(**method[name]) for name in MEASURES)
         rows.append([method["method"], *cells, f"{method['seconds']:7.2f}"])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    table = "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    table = "\n".join("  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows)
     training, test = (" to ".join(found[side]) for side in ("training_days", "test_days"))
     opening = (
         f"{_setting(found)}. Each of {found['folds']} folds of cards was tested on {test}, by "

@@ -9,6 +9,12 @@ from warnings import catch_warnings, simplefilter
 
 import numpy as np
 import polars as pl
+lazy from sklearn.ensemble import IsolationForest
+lazy from sklearn.exceptions import ConvergenceWarning
+lazy from sklearn.linear_model import LogisticRegression
+lazy from sklearn.neural_network import MLPClassifier
+lazy from sklearn.tree import DecisionTreeClassifier
+lazy from sklearn.utils.class_weight import compute_sample_weight
 
 from tapmine.detect import ranker
 from tapmine.detect.blocks import in_blocks, sample_rows
@@ -129,8 +135,6 @@ class Trial:
 
     def _fit_screen(self, name: str) -> Decide:
         """Each screen passes on about the share `nu` of its training days."""
-        from sklearn.ensemble import IsolationForest
-
         sample = sample_rows(self.pool.rows, self.job.paper.screen_days, self.job.seed)
         if name == "One-class SVM":
             svm = fit_screen(sample, self.job.paper, self.job.seed)
@@ -160,12 +164,6 @@ class Trial:
 
     def _fit_classifier(self, name: str, rows: Float32s, is_thief: Bools) -> Decide:
         """In each, the two classes weigh the same."""
-        from sklearn.exceptions import ConvergenceWarning
-        from sklearn.linear_model import LogisticRegression
-        from sklearn.neural_network import MLPClassifier
-        from sklearn.tree import DecisionTreeClassifier
-        from sklearn.utils.class_weight import compute_sample_weight
-
         if name == "SVM":
             return fit_ranker(rows, is_thief, self.job.paper).decision
         models: dict[str, Any] = {

@@ -26,7 +26,7 @@ class Fence(NamedTuple):
     highest_kept: float
 
     @classmethod
-    def around(cls, low: float, high: float, unit: float, threshold: float) -> "Fence":
+    def around(cls, low: float, high: float, unit: float, threshold: float) -> Fence:
         return cls(low, high, unit or 1.0, low - threshold * unit, high + threshold * unit)
 
     def score(self, values: Float64s) -> Float64s:

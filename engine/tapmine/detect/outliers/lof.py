@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+lazy from sklearn.neighbors import NearestNeighbors
+lazy from threadpoolctl import ThreadpoolController
 
 from tapmine.detect.blocks import in_blocks, sample_rows
 from tapmine.detect.svm import Scaler
@@ -38,8 +40,6 @@ class Lof:
 
     @classmethod
     def fit(cls, rows: Float64s, settings: Outliers, seed: int, threads: int) -> Self:
-        from sklearn.neighbors import NearestNeighbors
-
         scaler = Scaler.fit(rows)
         sample = scaler(sample_rows(rows, max(FEWEST_FIT_ROWS, PAIRS // len(rows)), seed))
         points, counts = np.unique(sample, axis=0, return_counts=True)
@@ -84,8 +84,6 @@ class Lof:
 
 def _serially(score: Any, rows: Float64s, threads: int) -> Any:
     """Give each block one thread: scikit-learn's own would decide ties between neighbours."""
-    from threadpoolctl import ThreadpoolController
-
     pools = ThreadpoolController()
     with pools.limit(limits=1):
         return in_blocks(pools.wrap(limits=1)(score), rows, threads)

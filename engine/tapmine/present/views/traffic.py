@@ -31,7 +31,7 @@ class Moment:
     query: Query
 
     @classmethod
-    def of(cls, board: Board, page: str, query: Query) -> "Moment | None":
+    def of(cls, board: Board, page: str, query: Query) -> Moment | None:
         part = board.results.part("flows")
         if part is None or not board.days:
             return None
@@ -60,7 +60,7 @@ class Moment:
         first = self.starts[0].hour + self.starts[0].minute / 60
         hours = np.flatnonzero(boardings >= SMALLEST_SHOWN_COUNT).tolist()
         axis = clock(first, first + max([23, *hours]) + 1)
-        most = boardings[hours].max(initial=0)
+        most = int(boardings[hours].max(initial=0))
         chart = Chart("Boardings by hour", axis, amounts("Boardings", most, count=3), (420, 150))
         for hour in hours:
             kind = "blue" if self.hour in (hour, None) else "grey"

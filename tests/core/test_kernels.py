@@ -181,6 +181,12 @@ def test_pairing_equals_its_twin_and_gives_each_tap_a_fate(rows, longest, window
     assert counts[pairing.REPEAT] == len(rows) - len(set(rows))
 
 
+def test_a_void_after_nothing_but_repeats_cancels_nothing():
+    fates = np.array([pairing.REPEAT, pairing.REPEAT, VOID, ENTRY], np.uint8)
+    pairing.apply_voids(np.zeros(4, np.uint64), np.zeros(4, np.int32), 60_000, fates)
+    assert fates.tolist() == [pairing.REPEAT, pairing.REPEAT, VOID, ENTRY]
+
+
 @given(
     st.dictionaries(
         st.tuples(st.integers(0, 2), st.integers(0, 14)), st.integers(0, 9), max_size=45

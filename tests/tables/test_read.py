@@ -137,6 +137,19 @@ def test_a_bad_file_gets_a_message_with_the_cause(tmp_path, name, content, messa
         small(tmp_path / name, content)
 
 
+@pytest.mark.parametrize("method", ["DEFLATED", "BZIP2", "LZMA", "ZSTANDARD"])
+@pytest.mark.parametrize("name", ["a.csv.zip", "a.xlsx"])
+def test_a_damaged_zip_member_is_named_whatever_packed_it(tmp_path, name, method):
+    member = "xl/worksheets/a"
+    with zipfile.ZipFile(tmp_path / name, "w", getattr(zipfile, f"ZIP_{method}")) as archive:
+        archive.writestr(member, CLEAN * 50)
+    content = bytearray((tmp_path / name).read_bytes())
+    start = content.index(member.encode()) + len(member) + 4
+    content[start : start + 8] = b"\xff" * 8
+    with pytest.raises(InputError, match=name):
+        small(tmp_path / name, content)
+
+
 def test_a_missing_header_is_named_without_showing_the_first_card(tmp_path):
     with pytest.raises(InputError, match=r"labels\.header") as raised:
         small(tmp_path / "a.csv", b"90817263,North\n")

@@ -2,14 +2,16 @@
 
 import glob
 import io
+import lzma
 import os
 import zlib
 from collections.abc import Iterable, Mapping
+from compression.zstd import ZstdError
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 from urllib.parse import unquote
-from zipfile import ZipFile
+from zipfile import BadZipFile, ZipFile
 
 lazy from botocore.exceptions import BotoCoreError
 
@@ -24,6 +26,8 @@ FORMATS = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xls"), "xlsx"),
 }
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst", ".lz4", ".zip")
+# What reading a damaged file raises. A zip member may be packed in any of these ways.
+DAMAGE = (OSError, EOFError, BadZipFile, zlib.error, lzma.LZMAError, ZstdError)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ import io
 import lzma
 import os
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -16,7 +15,7 @@ import numpy as np
 lazy import pyarrow as pa
 
 from tapmine.errors import InputError
-from tapmine.tables.files import File
+from tapmine.tables.files import DAMAGE, File
 
 MAX_LINE_BYTES = 1 << 22
 
@@ -67,7 +66,7 @@ def open_lines(file: File, encoding: str, setting: str) -> Iterator[tuple[IO[byt
             yield stream, raw
     except UnicodeError:
         raise wrong_encoding(file, encoding, setting) from None
-    except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+    except DAMAGE as error:
         raise InputError(
             f"{file.path}: cannot be read ({error}). It may be cut off or still being written: "
             "copy it again, or move it away."

@@ -3,7 +3,6 @@
 import logging
 import re
 import zipfile
-import zlib
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +13,7 @@ import polars as pl
 
 from tapmine.errors import InputError
 from tapmine.job.base import Table
-from tapmine.tables.files import File
+from tapmine.tables.files import DAMAGE, File
 from tapmine.tables.header import MAX_TITLE_ROWS, find_header, name_columns
 from tapmine.tables.pieces import Chunk, number_rows
 
@@ -54,10 +53,7 @@ class WorkbookReader:
             index = fits[sheet][0]
             skipped = index + (table.header is True)
             cells = _cells(book, sheet, skipped)
-        except (
-            *(fastexcel.FastExcelError, OSError, EOFError, RuntimeError),
-            *(zipfile.BadZipFile, zlib.error),
-        ) as error:
+        except (fastexcel.FastExcelError, RuntimeError, *DAMAGE) as error:
             cause = str(error).partition("\n")[0]
             raise InputError(
                 f"{file.path}: not a readable workbook ({cause}). Save it again, as xlsx or CSV."

@@ -7,6 +7,7 @@ import json
 import lzma
 import pickle
 import zipfile
+from pathlib import Path
 
 import polars as pl
 import pyarrow as pa
@@ -148,6 +149,23 @@ def test_a_damaged_zip_member_is_named_whatever_packed_it(tmp_path, name, method
     content[start : start + 8] = b"\xff" * 8
     with pytest.raises(InputError, match=name):
         small(tmp_path / name, content)
+
+
+@pytest.mark.parametrize("pattern", ["", "*", "*/a.csv", "**/*.csv"])
+def test_a_closed_folder_or_a_broken_link_is_not_passed_over(tmp_path, monkeypatch, pattern):
+    for folder in ("day=1", "day=2", "lost+found"):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "a.csv").write_bytes(CLEAN)
+    closed = {"lost+found"}  # No mode closes a folder to root, who may be running this.
+    monkeypatch.setattr("os.access", lambda path, *_, **__: Path(path).name not in closed)
+    assert len(find_files([str(tmp_path / pattern)], "records")) == 2
+    (tmp_path / "day=1/a.csv").unlink()
+    (tmp_path / "day=1/a.csv").symlink_to("gone.csv")
+    with pytest.raises(InputError, match=r"day=1/a\.csv: No such file"):
+        find_files([str(tmp_path / pattern)], "records")
+    closed.add("day=1")
+    with pytest.raises(InputError, match="day=1: this folder is closed"):
+        find_files([str(tmp_path / pattern)], "records")
 
 
 def test_a_missing_header_is_named_without_showing_the_first_card(tmp_path):

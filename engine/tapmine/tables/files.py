@@ -92,23 +92,41 @@ def find_files(
 def _local(pattern: str) -> list[File]:
     matches = [pattern]
     if not os.path.exists(pattern):
-        named = set(Path(pattern).parts)  # Only a wildcard skips markers.
-        matches = [
-            match
-            for match in glob.glob(pattern, recursive=True)
-            if all(glob.escape(part) in named for part in filter(_is_marker, Path(match).parts))
-        ]
+        for folders in filter(glob.has_magic, map(str, Path(pattern).parents)):
+            _check_folders(_matches(folders))
+        matches = _matches(pattern)
     files = []
     for match in matches:
         paths = [match]
         if os.path.isdir(match):
             inside = glob.glob("**", root_dir=match, recursive=True)
+            inside = [name for name in inside if not any(map(_is_marker, Path(name).parts))]
+            _check_folders([match, *(os.path.join(match, name) for name in inside)])
             paths = [os.path.join(match, name) for name in inside if _is_table(name)]
-        for path in filter(os.path.isfile, paths):
+        # A link that leads nowhere stays, to be reported.
+        for path in (path for path in paths if os.path.isfile(path) or not os.path.exists(path)):
             if (shown := path.encode(errors="replace").decode()) != path:
                 raise InputError(f"{shown}: this name is not UTF-8. Rename it.")
             files.append(_local_file(path))
     return files
+
+
+def _matches(pattern: str) -> list[str]:
+    named = set(Path(pattern).parts)  # Only a wildcard skips markers.
+    return [
+        match
+        for match in glob.glob(pattern, recursive=True)
+        if all(glob.escape(part) in named for part in filter(_is_marker, Path(match).parts))
+    ]
+
+
+def _check_folders(paths: Iterable[str]) -> None:
+    """`glob` passes over a folder that it cannot open, and so would lose its rows unseen."""
+    for folder in filter(os.path.isdir, paths):
+        if not os.access(folder, os.R_OK | os.X_OK, effective_ids=True):
+            raise InputError(
+                f"{folder}: this folder is closed to you. Make it readable, or move it away."
+            )
 
 
 def _local_file(path: str) -> File:
@@ -123,8 +141,8 @@ def _local_file(path: str) -> File:
 
 
 def _is_marker(name: str) -> bool:
-    """Tell whether Spark, a Mac or Excel left this beside the data."""
-    return name.startswith(("_", ".", "~$"))
+    """Tell whether Spark, a Mac, Excel or the file system left this beside the data."""
+    return name.startswith(("_", ".", "~$", "lost+found"))
 
 
 def _is_table(relative: str) -> bool:

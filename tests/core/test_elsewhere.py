@@ -49,8 +49,9 @@ def test_records_in_s3_give_the_local_results(tmp_path, monkeypatch, ending):
         bucket.mkdir(f"fares-{ending}")
         for path in (tmp_path / "records").iterdir():
             bucket.pipe(f"fares-{ending}/daily/{path.name}", path.read_bytes())
+        bucket.pipe(f"fares-{ending}/daily/_temporary/half.{ending}", b"PAR1")
         overrides = (
-            f"records.path=s3://fares-{ending}/daily/*.{ending}",
+            f"records.path=s3://fares-{ending}/daily/**/*.{ending}",
             f"records.storage_options={{endpoint_url: '{endpoint}', region: us-east-1, "
             "aws_access_key_id: test-key, aws_secret_access_key: test-secret}",
         )

@@ -100,7 +100,7 @@ def _local(pattern: str) -> list[File]:
         paths = [match]
         if os.path.isdir(match):
             inside = glob.glob("**", root_dir=match, recursive=True)
-            inside = [name for name in inside if not any(map(_is_marker, Path(name).parts))]
+            inside = [name for name in inside if not _is_marker(name)]
             _check_folders([match, *(os.path.join(match, name) for name in inside)])
             paths = [os.path.join(match, name) for name in inside if _is_table(name)]
         # A link that leads nowhere stays, to be reported.
@@ -112,12 +112,7 @@ def _local(pattern: str) -> list[File]:
 
 
 def _matches(pattern: str) -> list[str]:
-    named = set(Path(pattern).parts)  # Only a wildcard skips markers.
-    return [
-        match
-        for match in glob.glob(pattern, recursive=True)
-        if all(glob.escape(part) in named for part in filter(_is_marker, Path(match).parts))
-    ]
+    return [path for path in glob.glob(pattern, recursive=True) if not _is_marker(path, pattern)]
 
 
 def _check_folders(paths: Iterable[str]) -> None:
@@ -140,15 +135,14 @@ def _local_file(path: str) -> File:
     return File(path, stat.st_size, stat.st_mtime_ns, tail_checksum=checksum)
 
 
-def _is_marker(name: str) -> bool:
-    """Tell whether Spark, a Mac, Excel or the file system left this beside the data."""
-    return name.startswith(("_", ".", "~$", "lost+found"))
+def _is_marker(path: str, pattern: str = "") -> bool:
+    """Tell whether Spark, a Mac or Excel left it beside the data, unless `pattern` names it."""
+    markers = (part for part in Path(path).parts if part.startswith(("_", ".", "~$", "lost+found")))
+    return any(glob.escape(part) not in Path(pattern).parts for part in markers)
 
 
-def _is_table(relative: str) -> bool:
-    parts = Path(relative).parts
-    is_readme = parts[-1].lower().startswith("readme")
-    return bool(File(relative, 0, 0).format) and not is_readme and not any(map(_is_marker, parts))
+def _is_table(path: str) -> bool:
+    return bool(File(path, 0, 0).format) and not Path(path).name.lower().startswith("readme")
 
 
 def _bucket(options: Mapping[str, str]) -> Any:
@@ -187,5 +181,5 @@ def _remote(pattern: str, options: Mapping[str, str]) -> list[File]:
             tuple(options.items()),
         )
         for key, info in found.items()
-        if info["type"] == "file" and _is_table(PurePosixPath(key).name)
+        if info["type"] == "file" and _is_table(key) and not _is_marker(key, pattern)
     ]

@@ -35,28 +35,32 @@ def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(tmp_path):
         assert_frame_equal(table(remote, name), table(local, name), check_exact=True)
 
 
-@pytest.mark.parametrize("ending", ["parquet", "csv"])
-def test_records_in_s3_give_the_local_results(tmp_path, monkeypatch, ending):
+@pytest.mark.parametrize(
+    ("ending", "pattern"),
+    [("parquet", "/*.parquet"), ("csv", "/**/*.csv"), ("csv", ""), ("csv", "/")],
+)
+def test_records_in_s3_give_the_local_results(tmp_path, monkeypatch, ending, pattern):
     moto = pytest.importorskip("moto.server")
     s3fs = pytest.importorskip("s3fs")
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     job = simulate(tmp_path, Scenario(cards=300, days=3, format=ending)).job
+    name = f"fares-{len(pattern)}"  # The mock's buckets outlive its server.
     server = moto.ThreadedMotoServer("127.0.0.1", 0, verbose=False)
     server.start()
     try:
         endpoint = f"http://127.0.0.1:{server.get_host_and_port()[1]}"
         bucket = s3fs.S3FileSystem(key="test-key", secret="test-secret", endpoint_url=endpoint)
-        bucket.mkdir(f"fares-{ending}")
+        bucket.mkdir(name)
         for path in (tmp_path / "records").iterdir():
-            bucket.pipe(f"fares-{ending}/daily/{path.name}", path.read_bytes())
-        bucket.pipe(f"fares-{ending}/daily/_temporary/half.{ending}", b"PAR1")
+            bucket.pipe(f"{name}/daily/{path.name}", path.read_bytes())
+        bucket.pipe(f"{name}/daily/_temporary/half.{ending}", b"PAR1")
         overrides = (
-            f"records.path=s3://fares-{ending}/daily/**/*.{ending}",
+            f"records.path=s3://{name}/daily{pattern}",
             f"records.storage_options={{endpoint_url: '{endpoint}', region: us-east-1, "
             "aws_access_key_id: test-key, aws_secret_access_key: test-secret}",
         )
         remote = run(job, *overrides)
-        bucket.rm(f"fares-{ending}/daily/{path.name}")
+        bucket.rm(f"{name}/daily/{path.name}")
         assert not run(job, *overrides).summary.steps[0].why
     finally:
         server.stop()

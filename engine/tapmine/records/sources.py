@@ -4,7 +4,6 @@ import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
-from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any, Self
 
@@ -115,7 +114,9 @@ def rotated_away(
 
     def is_gone(path: str) -> bool:
         if "://" in path:
-            return any(fnmatch(path, f"{pattern}*") for pattern in patterns)
+            return any(
+                Path(path).full_match(p + inside) for p in patterns for inside in ("", "/**")
+            )
         return not os.path.exists(path)
 
     return [

@@ -34,7 +34,7 @@ MOST_FILES, MOST_FAULTY_FILES = 400, 10
 SAMPLE_ROWS, FEWEST_ROWS_A_FILE = 200_000, 500
 MOST_DATED_PIECES = 10
 # Measured on simulated cities, and rounded up.
-STORED_BYTES_A_ROW = {"rides": 35, "boardings": 55, "taps": 45}
+STORED_BYTES_A_ROW = {"rides": 35, "boardings": 40, "taps": 30}
 TEXT_ID_BYTES_A_ROW = 20
 SPOOLED_BYTES_A_ROW = 35
 

@@ -5,9 +5,9 @@ from importlib import import_module
 
 import typer
 
+from tapmine import __version__
 from tapmine.errors import InputError
 from tapmine.process import tune_process
-lazy from tapmine import __version__
 
 # Command: the module that holds a function of its name.
 COMMANDS = {

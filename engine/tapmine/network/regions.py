@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 lazy import h3
 lazy import shapely
-lazy from h3 import latlng_to_cell
 
 from tapmine.errors import InputError, suggest
 from tapmine.job.base import Table
@@ -34,7 +33,7 @@ class Cells:
 
     def at(self, lat: pl.Series, lon: pl.Series) -> pl.Series:
         points = zip(lat.to_list(), lon.to_list(), strict=True)
-        cells = [None if y is None else latlng_to_cell(y, x, self.resolution) for y, x in points]
+        cells = [None if y is None else h3.latlng_to_cell(y, x, self.resolution) for y, x in points]
         return pl.Series("region", cells, pl.String)
 
 
